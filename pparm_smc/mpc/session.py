@@ -1,6 +1,7 @@
 """What the building blocks of one job have in common."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pparm_smc.errors import InputError
 from pparm_smc.mpc.gates import Gates
@@ -21,9 +22,12 @@ class Session:
 
     @classmethod
     async def start(
-        cls, net: Network, collusion: int | None = None, *, oblivious_transfer: bool = False
+        cls,
+        net: Network,
+        collusion: int | None = None,
+        backend: Literal["shamir", "ot"] | None = None,
     ) -> "Session":
-        """Use Shamir sharing given an honest majority; else, or if asked, oblivious transfer.
+        """Unless a `backend` is named, it is "shamir" given an honest majority, and else "ot".
 
         Reveals: nothing. Assumes: private channels. Rounds: 1, or 3 with oblivious transfer.
         """
@@ -31,9 +35,12 @@ class Session:
             collusion = max(1, (net.size - 1) // 2)
         if not 1 <= collusion < net.size:
             raise InputError(f"the collusion bound must be from 1 to {net.size - 1}")
+        honest_majority = 2 * collusion < net.size
+        if backend == "shamir" and not honest_majority:
+            raise InputError("Shamir sharing needs a collusion bound under half of the parties")
         seeds = await Seeds.agree(net)
         gates: Gates
-        if oblivious_transfer or 2 * collusion >= net.size:
+        if backend == "ot" or not honest_majority:
             # The group library is slow to load, and only these gates need it.
             from pparm_smc.mpc.transfer import Transfers
             from pparm_smc.mpc.transfer_gates import TransferGates

@@ -31,7 +31,7 @@ async def mine(party: Party) -> Findings:
     those of `differing_in_case`, `agree_bounds`, `look_up` and `unite_names`.
     """
     net, job = party.net, party.job
-    session = await Session.start(net, job.collusion, oblivious_transfer=job.protocol == "ot")
+    session = await party.session()
     goal = party.goal(int(await secure_sum(session, len(party.data), label="transactions")))
     judge = Judge(session, job, goal, WordRing(largest_share(job, goal.transactions)))
 

@@ -16,9 +16,11 @@ from pparm_smc.mining.rules import Holds, Rules, find_rules
 from pparm_smc.mining.thresholds import minimum_count
 from pparm_smc.net.events import LevelDone, Progress
 from pparm_smc.protocols.job import Job
+from pparm_smc.protocols.table import PROTOCOLS
 
 if TYPE_CHECKING:
     from pparm_smc.mining.cluster.shards import Shards
+    from pparm_smc.mpc.session import Session
     from pparm_smc.net.network import Network
 
 Holding: TypeAlias = "Baskets | Shards"  # a party's records, here or on its cluster
@@ -53,6 +55,14 @@ class Party:
         """The rows themselves, which a vertical party always has at hand."""
         assert isinstance(self.data, Baskets)
         return self.data
+
+    async def session(self) -> "Session":
+        """Start the gates that the protocol's row names, for the job's collusion bound."""
+        from pparm_smc.mpc.session import Session
+
+        return await Session.start(
+            self.net, self.job.collusion, PROTOCOLS[self.job.protocol].backend
+        )
 
     def goal(self, transactions: int) -> Goal:
         if not 0 <= transactions <= MAX_ROWS:

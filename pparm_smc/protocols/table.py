@@ -2,24 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.protocols.job import Job, Partition
+
+Backend = Literal["shamir", "ot"]
+Guarantee = Literal["full", "weaker"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
     """`modules` names, for each partition, the module of this package whose `mine` runs it.
 
-    `opens` is what it reveals beyond the full guarantee and item names, by its label in views.
+    The `guarantee` is "full" if a tolerated coalition learns only the result and the stated
+    sizes. Served parties admit no other protocol by default. A "weaker" one tells item names, and
+    `opens` is what else it reveals, by its label in views.
+
+    `backend` says how its gates work: on Shamir shares, which needs an honest majority, or by
+    oblivious transfer. With None, any gates that it needs are chosen by the collusion bound.
     """
 
     summary: str
     modules: Mapping[Partition, str]
+    guarantee: Guarantee
+    backend: Backend | None
     broken_by: str
     least_parties: int = 2
     most_parties: int | None = None
-    honest_majority: bool = False
     most_collusion: int = MAX_PARTIES  # a larger coalition learns more than this row says
     hides_supports: bool = True  # whether it can
     dealer: bool = False  # a further process with no data, so it runs on one machine only
@@ -33,9 +43,7 @@ class Protocol:
 
     @property
     def full_guarantee(self) -> bool:
-        """The published protocols lack it even if they open nothing more: they tell item names."""
-        published = any(module.startswith("published.") for module in self.modules.values())
-        return not published and not self.opens
+        return self.guarantee == "full"
 
     def module(self, partition: Partition) -> str:
         return f"{__package__}.{self.modules[partition]}"
@@ -53,7 +61,7 @@ class Protocol:
             return f"needs {self.least_parties} parties or more"
         if self.most_parties is not None and parties > self.most_parties:
             return f"is for at most {self.most_parties} parties"
-        if self.honest_majority and 2 * job.collusion >= parties:
+        if self.backend == "shamir" and 2 * job.collusion >= parties:
             most = (parties - 1) // 2
             return f"needs an honest majority: with {parties} parties, --collusion up to {most}"
         if job.collusion > (most := self.withstands(job.paths)):
@@ -75,18 +83,23 @@ PROTOCOLS: dict[str, Protocol] = {
     "shamir": Protocol(
         summary="Shamir shares and a threshold test; the default for three parties or more",
         modules={"horizontal": "horizontal", "vertical": "vertical"},
+        guarantee="full",
+        backend="shamir",
         least_parties=3,
-        honest_majority=True,
         broken_by="more than --collusion parties, which is under half",
     ),
     "ot": Protocol(
         summary="oblivious transfer and a threshold test; the default without an honest majority",
         modules={"horizontal": "horizontal", "vertical": "vertical"},
+        guarantee="full",
+        backend="ot",
         broken_by="more than --collusion parties, which may be all but one",
     ),
     "paillier-product": Protocol(
         summary="packed Paillier scalar products and a threshold test",
         modules={"vertical": "paillier_product"},
+        guarantee="full",
+        backend="ot",
         most_parties=2,
         broken_by="neither party alone",
         options=("key_bits",),
@@ -95,6 +108,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "plain": Protocol(
         summary="no privacy: the baseline for costs",
         modules={"horizontal": "published.plain", "vertical": "published.plain"},
+        guarantee="weaker",
+        backend=None,
         hides_supports=False,
         opens={
             "inputs": "each party's number of transactions and own count of every candidate; or, "
@@ -107,6 +122,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "ring-sum": Protocol(
         summary="the secure sum of Clifton et al., around one ring or over --paths rings",
         modules={"horizontal": "published.ring_sum"},
+        guarantee="weaker",
+        backend=None,
         least_parties=3,
         most_collusion=1,
         hides_supports=False,
@@ -117,6 +134,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "shamir-sum": Protocol(
         summary="Shamir-shared counts, with the totals opened",
         modules={"horizontal": "published.shamir_sum"},
+        guarantee="weaker",
+        backend=None,
         least_parties=3,
         hides_supports=False,
         opens=_TOTALS,
@@ -125,6 +144,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "paillier-sum": Protocol(
         summary="packed Paillier counts; the first party adds them and the second decrypts",
         modules={"horizontal": "published.paillier_sum"},
+        guarantee="weaker",
+        backend=None,
         least_parties=3,
         most_collusion=1,
         hides_supports=False,
@@ -136,6 +157,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "elgamal-sum": Protocol(
         summary="elliptic-curve counting in the manner of Chahar et al., by ElGamal on P-256",
         modules={"horizontal": "published.elgamal_sum"},
+        guarantee="weaker",
+        backend=None,
         least_parties=3,
         most_collusion=1,
         hides_supports=False,
@@ -146,6 +169,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "kantarcioglu-clifton": Protocol(
         summary="local pruning, a union by commutative encryption, a ring sum and a comparison",
         modules={"horizontal": "published.kantarcioglu_clifton"},
+        guarantee="weaker",
+        backend="ot",
         least_parties=3,
         most_collusion=1,
         opens={
@@ -157,6 +182,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "tassa": Protocol(
         summary="the same, with the union from Tassa's THRESHOLD, SETINC and UNIFI",
         modules={"horizontal": "published.tassa"},
+        guarantee="weaker",
+        backend="ot",
         least_parties=3,
         most_collusion=1,
         opens=_UNION,
@@ -165,6 +192,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "vaidya-clifton": Protocol(
         summary="the algebraic scalar product, known to be broken",
         modules={"vertical": "published.vaidya_clifton"},
+        guarantee="weaker",
+        backend="ot",
         most_parties=2,
         hides_supports=False,
         opens={
@@ -177,6 +206,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "zhong": Protocol(
         summary="homomorphic counting that opens one bit for each candidate",
         modules={"vertical": "published.zhong"},
+        guarantee="weaker",
+        backend="ot",
         most_parties=2,
         broken_by="neither party alone",
         options=("key_bits",),
@@ -185,6 +216,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "commodity-product": Protocol(
         summary="Du and Atallah's scalar product, with masks from a dealer that has no data",
         modules={"vertical": "published.commodity_product"},
+        guarantee="weaker",
+        backend="ot",
         most_parties=2,
         hides_supports=False,
         dealer=True,
@@ -194,6 +227,8 @@ PROTOCOLS: dict[str, Protocol] = {
     "set-intersection": Protocol(
         summary="the size of the intersection of sets of records, by commutative encryption",
         modules={"vertical": "published.set_intersection"},
+        guarantee="weaker",
+        backend=None,
         hides_supports=False,
         opens={
             **_PRODUCTS,

@@ -36,7 +36,7 @@ async def mine(party: Party, make_products: MakeProducts = products_for) -> Find
     of `Products` and `Judge.test` for each further level.
     """
     net, job = party.net, party.job
-    session = await Session.start(net, job.collusion, oblivious_transfer=job.protocol != "shamir")
+    session = await party.session()
     table = await join_records(party, session)
 
     net.report(Progress("finding the frequent items"))

@@ -13,7 +13,6 @@ from pparm_smc.mining.itemsets import Candidates, Counts, Mask
 from pparm_smc.mining.levels import Verdict
 from pparm_smc.mpc.names import broadcast_names
 from pparm_smc.mpc.plan import Columns
-from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import Progress
 from pparm_smc.net.network import Network
 from pparm_smc.protocols.joint_table import JointItems, JointTable
@@ -28,7 +27,7 @@ IsFrequent = Callable[[Columns, Candidates], Awaitable[Mask]]
 
 async def aligned(party: Party) -> JointTable:
     """The papers take the rows to be lined up. We do that as the default protocols do."""
-    return await join_records(party, await Session.start(party.net, party.job.collusion))
+    return await join_records(party, await party.session())
 
 
 async def mine_by_products(

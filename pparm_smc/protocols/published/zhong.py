@@ -14,7 +14,6 @@ from pparm_smc.mpc.pace import forecast, paced
 from pparm_smc.mpc.paillier_link import PaillierLink
 from pparm_smc.mpc.paillier_products import PaillierKeys, PaillierProducts
 from pparm_smc.mpc.plan import Columns
-from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
 from pparm_smc.protocols.judge import Judge, largest_share
@@ -37,7 +36,7 @@ async def mine(party: Party) -> Findings:
     """
     net, job = party.net, party.job
     assert job.key_bits is not None
-    session = await Session.start(net, job.collusion)
+    session = await party.session()
     table = await join_records(party, session)
     keys = PaillierKeys(net, job.key_bits)
     link = await keys.of(ALICE)
