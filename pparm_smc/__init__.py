@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pparm_smc.api import mine as mine
-    from pparm_smc.deployment import RefusedError as RefusedError
-    from pparm_smc.deployment import submit as submit
+    from pparm_smc.api import submit as submit
     from pparm_smc.errors import InputError as InputError
     from pparm_smc.errors import PparmError as PparmError
+    from pparm_smc.errors import RefusedError as RefusedError
     from pparm_smc.errors import RunError as RunError
     from pparm_smc.lab.costs import compare as compare
     from pparm_smc.mining.result import Result as Result
@@ -27,7 +27,7 @@ __version__ = "0.1.0"
 
 _MODULE_OF = {
     "mine": "api",
-    "submit": "deployment",
+    "submit": "api",
     "Result": "mining.result",
     "write_report": "report.page",
     "hide": "sanitize.api",
@@ -40,7 +40,7 @@ _MODULE_OF = {
     "PparmError": "errors",
     "InputError": "errors",
     "RunError": "errors",
-    "RefusedError": "deployment",
+    "RefusedError": "errors",
 }
 __all__ = list(_MODULE_OF)
 

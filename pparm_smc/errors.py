@@ -10,6 +10,16 @@ class PparmError(Exception):
     exit_status = 1
     # What the other parties are told, after this party's name. Never anything about its data.
     for_peers = "gave up; only its own log says why"
+    # The message with keywords in place of flags, once it has left a function of the Python API.
+    for_python: str | None = None
+
+    @property
+    def message(self) -> str:
+        """As the command line prints it."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return self.for_python or self.message
 
 
 class InputError(PparmError, ValueError):
@@ -46,8 +56,21 @@ class PeerError(RunError):
         self.party = party
         self.problem = problem
 
-    def __str__(self) -> str:
+    @property
+    def message(self) -> str:
         return f"party {self.party} {self.problem}"
+
+
+class RefusedError(PeerError):
+    """A party will not run the job.
+
+    `rule` is a key of its policy, or else "version", "roster", "job" or "queue".
+    """
+
+    def __init__(self, party: str, problem: str, rule: str) -> None:
+        super().__init__(party, problem)
+        self.args = (party, problem, rule)
+        self.rule = rule
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -64,7 +64,7 @@ def main() -> NoReturn:
     except click.Abort:
         status = _fail("interrupted", 128 + signal.SIGINT)
     except PparmError as error:
-        status = _fail(str(error), error.exit_status)
+        status = _fail(error.message, error.exit_status)
     except MemoryError:
         status = _fail("out of memory", 1)
     except OSError as error:

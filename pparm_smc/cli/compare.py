@@ -6,10 +6,16 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.job_options import job_options
+from pparm_smc.cli.options import derived
 from pparm_smc.cli.source_options import source_options
 from pparm_smc.errors import RunError
 from pparm_smc.escaping import printable
+from pparm_smc.net.settings import LinkSettings
+from pparm_smc.protocols.job import Job
+from pparm_smc.util.options import options_of
+
+_OPTIONS = options_of(Job, LinkSettings)
+del _OPTIONS["protocol"]  # which takes more than names here
 
 
 @click.command("compare")
@@ -20,11 +26,8 @@ from pparm_smc.escaping import printable
     help="Names from `pparm protocols`, default or all.  [default: default,plain]",
 )
 @click.option("--parties", metavar="K,...", help="Split a single file among K.  [default: 3]")
-@click.option("--min-support", metavar="S,...", help="Least shares of transactions: 0.5%,1%.")
-@click.option("--min-count", metavar="K,...", help="Least numbers of transactions.")
 @click.option("--rows", metavar="N,...", help="Use the first N transactions of a single file.")
-@click.option("--latency", metavar="TIME,...", help="Emulated one-way delays: 0,40ms.")
-@click.option("--bandwidth", metavar="RATE,...", help="Emulated rates: 10Mbit,unlimited.")
+@derived(_OPTIONS, lists=True)
 @click.option("--repeats", type=int, default=3, metavar="R", help="Runs of each.  [default: 3]")
 @click.option(
     "--time-limit", default="60s", metavar="TIME", help="End a longer run.  [default: 60s]"
@@ -53,7 +56,6 @@ from pparm_smc.escaping import printable
     help="What to plot: columns of the CSV, or all.  [default: protocol_seconds,bytes,rounds]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-@job_options
 @source_options
 def command(
     files: tuple[str, ...],
@@ -102,12 +104,3 @@ def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, A
 
         paths += Folder.open(options["served"]).files()
     return [Path(path) for path in paths if path]
-
-
-# The lists above stand in for a job's single values, and no itemsets are written.
-_first_of_name = {option.name: option for option in reversed(command.params)}
-command.params = [
-    option
-    for option in command.params
-    if option is _first_of_name[option.name] and option.name not in ("only", "labels")
-]

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from pparm_smc.cli.destination import output_options
-from pparm_smc.cli.job_options import job_options
 from pparm_smc.cli.mine import mine_files, trace_option
+from pparm_smc.cli.options import job_options
 
 
 @click.command("demo")
@@ -30,7 +30,7 @@ def command(save: Path | None, **options: Any) -> None:
     if options["min_confidence"] is None:
         options["min_confidence"] = DEMO_MIN_CONFIDENCE
     with TemporaryDirectory() as scratch:
-        files = write_demo(save or Path(scratch), options["partition"])
+        files = write_demo(save or Path(scratch), options["partition"] or "horizontal")
         click.echo(
             f"Synthetic data: {', '.join(file.stem for file in files)}. Each is a process that "
             "reads only its own file, and talks to the others over gRPC with mutual TLS.",

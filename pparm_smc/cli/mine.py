@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from pparm_smc.cli.destination import Destination, output_options
-from pparm_smc.cli.job_options import job_options
+from pparm_smc.cli.options import job_options
 from pparm_smc.cli.source_options import source_options
 from pparm_smc.errors import InputError
 

@@ -13,7 +13,7 @@ from pparm_smc.escaping import printable
 
 if TYPE_CHECKING:
     from pparm_smc.net.identity import Card
-    from pparm_smc.protocols.job import Partition
+    from pparm_smc.protocols.table import Partition
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 _days_option = click.option(

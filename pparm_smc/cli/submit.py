@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pparm_smc.cli.destination import Destination, output_options
-from pparm_smc.cli.job_options import job_options
+from pparm_smc.cli.options import job_options
 from pparm_smc.cli.party import folder_argument, quieten_grpc
 from pparm_smc.errors import InputError
 
@@ -24,8 +24,8 @@ def command(folder: Path, **options: Any) -> None:
     All parties whose cards are in DIR/peers/ take part, if their policies allow the job.
     """
     quieten_grpc()
+    from pparm_smc.api import submit, submit_for_json
     from pparm_smc.cli.progress import show_progress
-    from pparm_smc.deployment import submit, submit_job
     from pparm_smc.party.served.folder import Folder
 
     party, destination = Folder.read(folder), Destination.take(options)
@@ -36,7 +36,7 @@ def command(folder: Path, **options: Any) -> None:
     labels = options.pop("labels")
     if destination.takes_only_json and labels is None and options["only"] is None:
         with show_progress() as listener:
-            answer = submit_job(folder, **options, listener=listener)
+            answer = submit_for_json(folder, **options, listener=listener)
         destination.deliver_json(*answer)
     else:
         with show_progress() as listener:

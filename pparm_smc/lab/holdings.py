@@ -10,7 +10,7 @@ from pparm_smc.data.read import read, resolve_layout
 from pparm_smc.data.split import split
 from pparm_smc.errors import InputError
 from pparm_smc.party.given import Given
-from pparm_smc.protocols.job import Partition
+from pparm_smc.protocols.table import Partition
 
 
 class Holdings:

@@ -67,10 +67,10 @@ def simplest_ratio(confidence: Fraction, total: int) -> Fraction:
 
 
 def _exact(value: Threshold) -> Fraction | None:
-    if isinstance(value, Fraction):
-        return value
+    """None unless it is a number, and one that is short enough to send as a fraction."""
     text = str(value).strip()
     number = text.removesuffix("%").rstrip()
     if len(number) > _LONGEST_NUMBER or not _NUMBER.fullmatch(number):
         return None
-    return Fraction(number) / (100 if text.endswith("%") else 1)
+    exact = Fraction(number) / (100 if text.endswith("%") else 1)
+    return exact if len(str(exact)) < _LONGEST_NUMBER - 1 else None

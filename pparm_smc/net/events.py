@@ -1,6 +1,7 @@
 """What a party tells its own user while it runs. None of it crosses the network."""
 
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pparm_smc.escaping import printable
@@ -29,6 +30,7 @@ class LevelDone(NamedTuple):
 
 
 Event = Note | Progress | LevelDone
+Listener = Callable[[str, Event], None]  # gets a party's name, and its event
 
 
 def print_note(party: str, event: Event) -> None:

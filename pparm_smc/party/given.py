@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pparm_smc.data.source import Source, is_path, make_source, party_name
 from pparm_smc.errors import InputError
 from pparm_smc.party.run import numbered_names
-from pparm_smc.protocols.job import Partition
+from pparm_smc.protocols.table import Partition
 
 if TYPE_CHECKING:
     from pparm_smc.data.baskets import Baskets
@@ -60,10 +60,6 @@ class Given:
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from error
         return parts
-
-
-def dealer_name(taken: Sequence[str]) -> str:
-    return next(name for name in ("dealer", "dealer-2", "dealer-3") if name not in taken)
 
 
 def _holdings(data: Any, parties: int | None) -> list[Any]:

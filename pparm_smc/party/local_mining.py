@@ -1,7 +1,7 @@
 """The task that `mine` gives each local party."""
 
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.read import read
@@ -14,15 +14,13 @@ if TYPE_CHECKING:  # the launcher imports this module, and needs no network
     from pparm_smc.net.network import Network
 
 
-class Assignment(NamedTuple):
-    """A job, and either a file that only this party opens or its baskets. A dealer has none."""
+async def mine_locally(
+    net: "Network", assignment: tuple[Job, Source | Baskets | None]
+) -> Findings | None:
+    """The data is a file that only this party opens, or its baskets. A dealer has none.
 
-    job: Job
-    data: Source | Baskets | None
-
-
-async def mine_assignment(net: "Network", assignment: Assignment) -> Findings | None:
-    """All parties find the same, so only the first hands it back."""
+    All parties find the same, so only the first hands it back.
+    """
     job, data = assignment
     if data is None:
         await deal(net, job)

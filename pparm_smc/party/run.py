@@ -10,11 +10,13 @@ from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.party.launcher import Launcher
 from pparm_smc.party.task import Listener, Outcome, Output, Protocol, Task
+from pparm_smc.util.options import keywords
 
 Transport = Literal["grpc", "memory"]
 Runner = Callable[[Sequence[Task], Listener], Outcome[Any]]
 
 
+@keywords()
 def run(
     protocol: Protocol[Output],
     inputs: Sequence[Any],
@@ -35,7 +37,7 @@ def run(
     names = numbered_names(len(inputs)) if names is None else names
     if not 2 <= len(inputs) == len(set(names)) == len(names) <= MAX_PARTIES:
         raise InputError(f"give 2 to {MAX_PARTIES} inputs, and a different name for each")
-    link = LinkSettings.parse(timeout, latency, bandwidth)
+    link = LinkSettings.parse(timeout=timeout, latency=latency, bandwidth=bandwidth)
     with local_parties(names, link, transport) as run_tasks:
         portable = _Portable(protocol)
         return run_tasks([Task(portable, its_input, record) for its_input in inputs], listener)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pparm_smc.protocols.table import PROTOCOLS, Protocol
+from pparm_smc.util.options import flag
 
 
 class Row(NamedTuple):
@@ -28,7 +29,7 @@ def rows() -> list[Row]:
             broken_by=protocol.broken_by,
             full_guarantee=protocol.full_guarantee,
             hides_supports=protocol.hides_supports,
-            options=["--" + option.replace("_", "-") for option in protocol.options],
+            options=list(map(flag, protocol.options)),
         )
         for name, protocol in PROTOCOLS.items()
     ]

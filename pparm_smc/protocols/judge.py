@@ -67,6 +67,6 @@ class Judge:
 
 def _confidence(job: Job, transactions: int) -> Fraction:
     """The confidence that shares are tested against. With counts shown, none is."""
-    if not job.hide_supports or job.confidence is None:
+    if not job.hide_supports or job.min_confidence is None:
         return Fraction(0)
-    return simplest_ratio(job.confidence, transactions)
+    return simplest_ratio(job.min_confidence, transactions)

@@ -16,7 +16,6 @@ from pparm_smc.mining.rules import Holds, Rules, find_rules
 from pparm_smc.mining.thresholds import minimum_count
 from pparm_smc.net.events import LevelDone, Progress
 from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.table import PROTOCOLS
 
 if TYPE_CHECKING:
     from pparm_smc.mining.cluster.shards import Shards
@@ -60,16 +59,16 @@ class Party:
         """Start the gates that the protocol's row names, for the job's collusion bound."""
         from pparm_smc.mpc.session import Session
 
-        return await Session.start(
-            self.net, self.job.collusion, PROTOCOLS[self.job.protocol].backend
-        )
+        return await Session.start(self.net, self.job.collusion, self.job.protocol.backend)
 
     def goal(self, transactions: int) -> Goal:
         if not 0 <= transactions <= MAX_ROWS:
             raise PublicLimitError(
                 f"the parties together may have at most {MAX_ROWS:,} transactions"
             )
-        goal = Goal(transactions, minimum_count(transactions, self.job.support, self.job.min_count))
+        goal = Goal(
+            transactions, minimum_count(transactions, self.job.min_support, self.job.min_count)
+        )
         self.approve(goal)
         return goal
 
@@ -118,7 +117,7 @@ class Party:
                     report,
                     infer=infer,
                 )
-            if itemsets.counts is None and self.job.confidence is not None:
+            if itemsets.counts is None and self.job.min_confidence is not None:
                 assert holds is not None
                 net.report(Progress("testing rules"))
                 with net.phase("rules"):

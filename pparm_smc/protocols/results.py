@@ -1,7 +1,7 @@
 """From what a protocol found to the result that users get."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import confident_rules
@@ -15,28 +15,23 @@ def make_result(
     parties: Sequence[str],
     findings: Findings,
     cost: dict[str, Any],
-    only: Literal["closed", "maximal"] | None = None,
-    labels: Mapping[str, str] | None = None,
 ) -> Result:
     rules = findings.rules
-    if rules is None and job.confidence is not None:
-        rules = confident_rules(findings.itemsets, job.confidence)
-    details: dict[str, Any] = {"partition": job.partition, "collusion": job.collusion}
-    if job.partition == "vertical":
-        details["join"] = job.join
-    optional = {"max_length": job.max_length, "key_bits": job.key_bits, "paths": job.paths}
-    details |= {key: value for key, value in optional.items() if value is not None}
+    if rules is None and job.min_confidence is not None:
+        rules = confident_rules(findings.itemsets, job.min_confidence)
+    said = {*Result.__annotations__, "hide_supports"}  # the result has these under its own names
+    details = {
+        k: value for k, value in job.summary().items() if value is not None and k not in said
+    }
     return Result(
         found=findings.itemsets,
         found_rules=rules,
         transactions=findings.goal.transactions,
         min_count=findings.goal.min_count,
-        min_confidence=job.confidence,
-        protocol=job.protocol,
+        min_confidence=job.min_confidence,
+        protocol=job.protocol.name,
         parties=list(parties),
         revealed=revealed(job, len(parties)),
         cost=cost,
         details=details,
-        only=only,
-        labels=dict(labels or {}),
     )

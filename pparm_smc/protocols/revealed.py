@@ -1,14 +1,13 @@
 """What a job reveals, in plain words."""
 
 from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.table import PROTOCOLS
 
 
 def revealed(job: Job, parties: int) -> list[str]:
     """Everything that a tolerated coalition learns beyond its own data."""
-    protocol = PROTOCOLS[job.protocol]
+    protocol = job.protocol
     if job.hide_supports:
-        rules = " and which rules hold" if job.confidence is not None else ""
+        rules = " and which rules hold" if job.min_confidence is not None else ""
         lines = [f"which itemsets are frequent{rules}, without their counts"]
     else:
         lines = ["every frequent itemset, with its count"]

@@ -12,7 +12,6 @@ from pparm_smc import __version__
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings, Goal, Holding, Party
-from pparm_smc.protocols.table import PROTOCOLS
 
 if TYPE_CHECKING:  # the launcher imports this module, and needs no network
     from pparm_smc.net.network import Network
@@ -31,7 +30,7 @@ async def take_part(
         baskets = load()
         if job.catalog is not None:
             baskets = _within_catalog(net, baskets, job.catalog)
-    protocol = importlib.import_module(PROTOCOLS[job.protocol].module(job.partition))
+    protocol = importlib.import_module(job.protocol.module(job.partition))
     findings: Findings = await protocol.mine(Party(net, job, baskets, approve))
     return findings
 
@@ -39,11 +38,11 @@ async def take_part(
 async def deal(net: "Network", job: Job) -> None:
     """The side of the dealer: the last on the roster, with no data and no result."""
     await _agree(net, job)
-    await importlib.import_module(PROTOCOLS[job.protocol].module(job.partition)).deal(net)
+    await importlib.import_module(job.protocol.module(job.partition)).deal(net)
 
 
 async def _agree(net: "Network", job: Job) -> None:
-    terms = msgspec.json.encode([__version__, net.names, job])
+    terms = msgspec.json.encode([__version__, net.names, job.as_json()])
     digest = np.frombuffer(hashlib.sha256(terms).digest(), np.uint8)
     for party, theirs in enumerate(await net.broadcast("job", digest)):
         if not np.array_equal(theirs, digest):

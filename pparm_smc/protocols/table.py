@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pparm_smc.limits import MAX_PARTIES
-from pparm_smc.protocols.job import Job, Partition
+from pparm_smc.errors import InputError
+from pparm_smc.limits import DEFAULT_KEY_BITS, MAX_PARTIES
 
+Partition = Literal["horizontal", "vertical"]
 Backend = Literal["shamir", "ot"]
 Guarantee = Literal["full", "weaker"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Protocol:
     """`modules` names, for each partition, the module of this package whose `mine` runs it.
 
@@ -23,6 +24,7 @@ class Protocol:
     oblivious transfer. With None, any gates that it needs are chosen by the collusion bound.
     """
 
+    name: str
     summary: str
     modules: Mapping[Partition, str]
     guarantee: Guarantee
@@ -34,7 +36,7 @@ class Protocol:
     hides_supports: bool = True  # whether it can
     dealer: bool = False  # a further process with no data, so it runs on one machine only
     opens: Mapping[str, str] = field(default_factory=dict)
-    options: tuple[str, ...] = ()  # the fields of `Job` that only some protocols take
+    options: Mapping[str, int] = field(default_factory=dict)  # that only some take, with defaults
     needs: tuple[tuple[str, str], ...] = ()  # optional modules, each with its extra
 
     @property
@@ -53,24 +55,12 @@ class Protocol:
         further = paths - 1 if paths and "paths" in self.options else 0
         return self.most_collusion + 2 * further
 
-    def objection(self, job: Job, parties: int) -> str | None:
-        """Why this protocol cannot run the job, if it cannot."""
-        if job.partition not in self.modules:
-            return f"is for {' and '.join(self.modules)} partitions"
-        if parties < self.least_parties:
-            return f"needs {self.least_parties} parties or more"
-        if self.most_parties is not None and parties > self.most_parties:
-            return f"is for at most {self.most_parties} parties"
-        if self.backend == "shamir" and 2 * job.collusion >= parties:
-            most = (parties - 1) // 2
-            return f"needs an honest majority: with {parties} parties, --collusion up to {most}"
-        if job.collusion > (most := self.withstands(job.paths)):
-            return f"takes --collusion up to {most}, as it is broken by {self.broken_by}"
-        if job.hide_supports and not self.hides_supports:
-            return "opens counts, so it cannot hide supports"
-        return None
+    def check_servable(self) -> None:
+        if self.dealer:
+            raise InputError(f"--protocol {self.name} needs a dealer, so only `pparm mine` runs it")
 
 
+_KEY = {"key_bits": DEFAULT_KEY_BITS}
 _PAILLIER = (("phe", "paillier"), ("gmpy2", "paillier"))
 _TOTALS = {"totals": "the joint count of every candidate, frequent or not"}
 _PRODUCTS = {
@@ -79,8 +69,9 @@ _PRODUCTS = {
 }
 _UNION = {"union": "which candidates are locally frequent at some party, even if not jointly"}
 
-PROTOCOLS: dict[str, Protocol] = {
-    "shamir": Protocol(
+_ROWS = [
+    Protocol(
+        name="shamir",
         summary="Shamir shares and a threshold test; the default for three parties or more",
         modules={"horizontal": "horizontal", "vertical": "vertical"},
         guarantee="full",
@@ -88,24 +79,27 @@ PROTOCOLS: dict[str, Protocol] = {
         least_parties=3,
         broken_by="more than --collusion parties, which is under half",
     ),
-    "ot": Protocol(
+    Protocol(
+        name="ot",
         summary="oblivious transfer and a threshold test; the default without an honest majority",
         modules={"horizontal": "horizontal", "vertical": "vertical"},
         guarantee="full",
         backend="ot",
         broken_by="more than --collusion parties, which may be all but one",
     ),
-    "paillier-product": Protocol(
+    Protocol(
+        name="paillier-product",
         summary="packed Paillier scalar products and a threshold test",
         modules={"vertical": "paillier_product"},
         guarantee="full",
         backend="ot",
         most_parties=2,
         broken_by="neither party alone",
-        options=("key_bits",),
+        options=_KEY,
         needs=_PAILLIER,
     ),
-    "plain": Protocol(
+    Protocol(
+        name="plain",
         summary="no privacy: the baseline for costs",
         modules={"horizontal": "published.plain", "vertical": "published.plain"},
         guarantee="weaker",
@@ -119,7 +113,8 @@ PROTOCOLS: dict[str, Protocol] = {
         },
         broken_by="any one party",
     ),
-    "ring-sum": Protocol(
+    Protocol(
+        name="ring-sum",
         summary="the secure sum of Clifton et al., around one ring or over --paths rings",
         modules={"horizontal": "published.ring_sum"},
         guarantee="weaker",
@@ -129,9 +124,10 @@ PROTOCOLS: dict[str, Protocol] = {
         hides_supports=False,
         opens=_TOTALS,
         broken_by="a party's two neighbours on each of the --paths rings",
-        options=("paths",),
+        options={"paths": 1},
     ),
-    "shamir-sum": Protocol(
+    Protocol(
+        name="shamir-sum",
         summary="Shamir-shared counts, with the totals opened",
         modules={"horizontal": "published.shamir_sum"},
         guarantee="weaker",
@@ -141,7 +137,8 @@ PROTOCOLS: dict[str, Protocol] = {
         opens=_TOTALS,
         broken_by="more than --collusion parties",
     ),
-    "paillier-sum": Protocol(
+    Protocol(
+        name="paillier-sum",
         summary="packed Paillier counts; the first party adds them and the second decrypts",
         modules={"horizontal": "published.paillier_sum"},
         guarantee="weaker",
@@ -151,10 +148,11 @@ PROTOCOLS: dict[str, Protocol] = {
         hides_supports=False,
         opens=_TOTALS,
         broken_by="the first two parties: the aggregator and the key holder",
-        options=("key_bits",),
+        options=_KEY,
         needs=_PAILLIER,
     ),
-    "elgamal-sum": Protocol(
+    Protocol(
+        name="elgamal-sum",
         summary="elliptic-curve counting in the manner of Chahar et al., by ElGamal on P-256",
         modules={"horizontal": "published.elgamal_sum"},
         guarantee="weaker",
@@ -166,7 +164,8 @@ PROTOCOLS: dict[str, Protocol] = {
         broken_by="the first two parties: the aggregator and the key holder",
         needs=(("Crypto.PublicKey.ECC", "elgamal"),),
     ),
-    "kantarcioglu-clifton": Protocol(
+    Protocol(
+        name="kantarcioglu-clifton",
         summary="local pruning, a union by commutative encryption, a ring sum and a comparison",
         modules={"horizontal": "published.kantarcioglu_clifton"},
         guarantee="weaker",
@@ -179,7 +178,8 @@ PROTOCOLS: dict[str, Protocol] = {
         },
         broken_by="a party's two ring neighbours, or the first and the last party",
     ),
-    "tassa": Protocol(
+    Protocol(
+        name="tassa",
         summary="the same, with the union from Tassa's THRESHOLD, SETINC and UNIFI",
         modules={"horizontal": "published.tassa"},
         guarantee="weaker",
@@ -189,7 +189,8 @@ PROTOCOLS: dict[str, Protocol] = {
         opens=_UNION,
         broken_by="a party's two ring neighbours, or any two of the first, second and last party",
     ),
-    "vaidya-clifton": Protocol(
+    Protocol(
+        name="vaidya-clifton",
         summary="the algebraic scalar product, known to be broken",
         modules={"vertical": "published.vaidya_clifton"},
         guarantee="weaker",
@@ -203,17 +204,19 @@ PROTOCOLS: dict[str, Protocol] = {
         },
         broken_by="either party alone",
     ),
-    "zhong": Protocol(
+    Protocol(
+        name="zhong",
         summary="homomorphic counting that opens one bit for each candidate",
         modules={"vertical": "published.zhong"},
         guarantee="weaker",
         backend="ot",
         most_parties=2,
         broken_by="neither party alone",
-        options=("key_bits",),
+        options=_KEY,
         needs=_PAILLIER,
     ),
-    "commodity-product": Protocol(
+    Protocol(
+        name="commodity-product",
         summary="Du and Atallah's scalar product, with masks from a dealer that has no data",
         modules={"vertical": "published.commodity_product"},
         guarantee="weaker",
@@ -224,7 +227,8 @@ PROTOCOLS: dict[str, Protocol] = {
         opens={**_PRODUCTS, "order": "to the dealer, the numbers of records and of candidates"},
         broken_by="the dealer and either party",
     ),
-    "set-intersection": Protocol(
+    Protocol(
+        name="set-intersection",
         summary="the size of the intersection of sets of records, by commutative encryption",
         modules={"vertical": "published.set_intersection"},
         guarantee="weaker",
@@ -237,4 +241,13 @@ PROTOCOLS: dict[str, Protocol] = {
         },
         broken_by="no coalition short of all parties",
     ),
-}
+]
+PROTOCOLS = {row.name: row for row in _ROWS}
+
+
+def find_protocol(name: object) -> Protocol:
+    if isinstance(name, Protocol):
+        return name
+    if not isinstance(name, str) or name not in PROTOCOLS:
+        raise InputError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {name!r}")
+    return PROTOCOLS[name]

@@ -21,7 +21,7 @@ from pparm_smc import mine
 from pparm_smc.data.read import read
 from pparm_smc.data.source import make_source
 from pparm_smc.net.view import View
-from pparm_smc.protocols.job import Partition
+from pparm_smc.protocols.table import Partition
 
 FILE, SUPPORT = "groceries.csv", "1%"
 LATENCY_MS = 40

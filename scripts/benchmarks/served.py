@@ -21,9 +21,9 @@ from benchmarks.harness.bench import Bench, Sample
 from benchmarks.harness.commands import PPARM, Command, run_command
 from benchmarks.harness.tables import MB, Table, Target
 from pparm_smc import Result
+from pparm_smc.api import submit
 from pparm_smc.data.demo import write_demo
 from pparm_smc.data.source import make_source
-from pparm_smc.deployment import submit
 from pparm_smc.errors import RunError
 from pparm_smc.party.served.policy import Policy
 from pparm_smc.party.served.setup import create_party

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import make_source
-from pparm_smc.errors import InputError
+from pparm_smc.errors import InputError, RefusedError
 from pparm_smc.party.served.check import check_party
-from pparm_smc.party.served.policy import RefusedError
 from pparm_smc.party.served.sketch import Sketch
 from pparm_smc.party.served.snapshot import Snapshot
 from tests.cluster.support import some_baskets, write_long

@@ -20,7 +20,7 @@ from pparm_smc.lab.costs import Comparison, compare, runs
 from pparm_smc.lab.costs.limited import call_within
 from pparm_smc.lab.costs.pooled import Pooled
 from pparm_smc.lab.costs.rows import MEASURES
-from pparm_smc.protocols.options import make_job
+from pparm_smc.protocols.job import make_job
 from pparm_smc.protocols.table import PROTOCOLS
 from tests import oracle
 from tests.command import PPARM, pparm
@@ -221,17 +221,17 @@ def test_outputs_are_checked_first(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"parties": "3,x"}, "--parties takes whole numbers from 2 to 64"),
+        ({"parties": "3,x"}, "parties must be a whole number"),
         ({"parties": ","}, "lists nothing"),
         ({"rows": 61}, "more than the data has"),
         ({"protocol": "shamir,rsa"}, "not 'rsa'"),
-        ({"min_count": None}, "either --min-support or --min-count"),
+        ({"min_count": None}, "either min_support or min_count"),
         ({"min_confidence": 2}, "confidence"),
-        ({"latency": "0,soon"}, "--latency takes"),
-        ({"repeats": 0}, "--repeats"),
-        ({"collusion": 3}, "--collusion must be"),
-        ({"key_bits": 2048}, "--key-bits is only for"),
-        ({"served": "."}, "drop --parties"),
+        ({"latency": "0,soon"}, "^latency takes"),
+        ({"repeats": 0}, " repeats"),
+        ({"collusion": 3}, "^collusion must be"),
+        ({"key_bits": 2048}, "^key_bits is only for"),
+        ({"served": "."}, "drop parties"),
         ({"data": None}, "give the data"),
         ({"data": [ROWS] * 3, "rows": 5}, "split a single file"),
     ],

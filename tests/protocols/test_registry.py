@@ -6,7 +6,7 @@ import pytest
 
 from pparm_smc import RefusedError
 from pparm_smc.party.served.policy import Policy
-from pparm_smc.protocols.options import make_job
+from pparm_smc.protocols.job import make_job
 from pparm_smc.protocols.table import PROTOCOLS
 from tests.protocols.cases import mine_in_memory
 

@@ -1,7 +1,6 @@
 import pytest
 
 from pparm_smc import limits
-from pparm_smc.protocols import options
 from tests.published.support import TOY_KEY_BITS
 
 
@@ -10,4 +9,3 @@ def toy_keys(monkeypatch):
     """Parties in this process may use keys that are far too short, and thirty times faster."""
     sizes = [TOY_KEY_BITS, *limits.KEY_BITS]
     monkeypatch.setattr(limits, "KEY_BITS", sizes)
-    monkeypatch.setattr(options, "KEY_BITS", sizes)

@@ -14,7 +14,7 @@ from pparm_smc.errors import PeerError
 from pparm_smc.mpc import pace
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.net.network import Network
-from pparm_smc.protocols.options import make_job
+from pparm_smc.protocols.job import make_job
 from pparm_smc.protocols.published import set_intersection
 from pparm_smc.protocols.published.ring_sum import disjoint_rings
 from pparm_smc.protocols.table import PROTOCOLS
@@ -32,8 +32,8 @@ VERTICALLY = {"partition": "vertical"}
         (5, {"protocol": "ring-sum", "collusion": 2}, "--collusion up to 1.*neighbours"),
         (7, {"protocol": "ring-sum", "paths": 2, "collusion": 4}, "--collusion up to 3"),
         (4, {"protocol": "ring-sum", "paths": 2}, "needs 5 parties"),
-        (5, {"protocol": "ring-sum", "paths": 0}, "--paths must be at least 1"),
-        (5, {"protocol": "ring-sum", "paths": "2"}, "whole number"),
+        (5, {"protocol": "ring-sum", "paths": 0}, "--paths must be from 1"),
+        (5, {"protocol": "ring-sum", "paths": "two"}, "whole number"),
         (5, {"paths": 2}, "--paths is only for --protocol ring-sum"),
         (3, {"key_bits": 2048}, "--key-bits is only for --protocol paillier-product"),
         (3, {"protocol": "paillier-sum", "key_bits": 1024}, "from 2048 to 8192, not 1024"),
@@ -50,7 +50,7 @@ def test_defaults_claim_no_more_than_a_protocol_gives():
     assert make_job(7, min_count=1, protocol="ring-sum", paths=2).collusion == 3
     assert not make_job(2, min_count=1, protocol="plain").hide_supports
     assert make_job(3, min_count=1, protocol="paillier-sum").key_bits == 3072
-    assert all(PROTOCOLS[make_job(n, min_count=1).protocol].full_guarantee for n in range(2, 9))
+    assert all(make_job(n, min_count=1).protocol.full_guarantee for n in range(2, 9))
 
 
 @pytest.mark.parametrize(("parties", "paths"), [(5, 1), (5, 2), (8, 2), (12, 2), (11, 3), (10, 4)])

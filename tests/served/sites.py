@@ -11,8 +11,8 @@ import time
 from contextlib import ExitStack
 from itertools import chain
 
+from pparm_smc.api import submit
 from pparm_smc.data.source import make_source
-from pparm_smc.deployment import submit
 from pparm_smc.errors import PeerError
 from pparm_smc.net.certificates import new_identity
 from pparm_smc.net.identity import Card

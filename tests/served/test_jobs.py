@@ -10,8 +10,7 @@ import pytest
 from pparm_smc import InputError, Result, mine
 from pparm_smc.data.demo import write_demo
 from pparm_smc.data.source import make_source
-from pparm_smc.deployment import RefusedError
-from pparm_smc.errors import PeerError
+from pparm_smc.errors import PeerError, RefusedError
 from pparm_smc.limits import MAX_WAITING_JOBS
 from pparm_smc.net.events import LevelDone, Note
 from pparm_smc.party.served import data, hosting

@@ -9,15 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pparm_smc.deployment import RefusedError
+from pparm_smc.errors import RefusedError
 from pparm_smc.net.link_pb2 import Empty
 from pparm_smc.net.party_pb2 import DataVersions, Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.net.tls import open_channel
 from pparm_smc.party.served.policy import Policy
 from pparm_smc.party.served.terms import propose, read_proposal
-from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.options import make_job
+from pparm_smc.protocols.job import make_job
 from tests.served.sites import PATIENCE
 
 JOB = make_job(3, min_count=30, catalog=list("pqrz"))
@@ -101,7 +100,7 @@ def test_another_party_sends_the_submitter_nothing_but_public_costs(sites, call)
 
 def test_parties_that_were_told_different_jobs_do_not_run_either(sites, call):
     told = proposal(sites)
-    lower = msgspec.json.encode(msgspec.structs.replace(JOB, min_count=10))
+    lower = msgspec.json.encode(JOB.as_json() | {"min_count": 10})
     for caller in lead(call, [told, proposal(sites, id=told.propose.id, job=lower), told]):
         assert caller.first("failure").abort.problem
     for name in "abc":
@@ -118,13 +117,18 @@ def test_a_repeated_id_overwrites_no_result(sites, call):
 
 @pytest.mark.parametrize("field", ["trace", "record", "view"])
 def test_no_job_can_ask_for_a_view(field):
-    job = msgspec.json.encode(msgspec.structs.asdict(JOB) | {field: True})
-    with pytest.raises(RefusedError, match="unknown field"):
+    job = msgspec.json.encode(JOB.as_json() | {field: True})
+    with pytest.raises(RefusedError, match="unknown option"):
         read_proposal(Proposal(**GOOD | {"job": job}), "b", MINE)
 
 
 MINE = Description(version="1", roster={"a": b"A", "b": b"B", "c": b"C"})
-GOOD = {"id": bytes(16), "description": MINE, "job": msgspec.json.encode(JOB), "timeout": 30}
+GOOD = {
+    "id": bytes(16),
+    "description": MINE,
+    "job": msgspec.json.encode(JOB.as_json()),
+    "timeout": 30,
+}
 
 
 @pytest.mark.parametrize(
@@ -167,15 +171,15 @@ values = st.recursive(
 )
 
 
-@pytest.mark.parametrize("field", Job.__struct_fields__)
+@pytest.mark.parametrize("field", JOB.as_json())
 @given(value=values)
 def test_any_value_in_a_job_is_refused_or_safe(field, value):
-    terms = decide(job=msgspec.json.encode(msgspec.structs.asdict(JOB) | {field: value}))
+    terms = decide(job=msgspec.json.encode(JOB.as_json() | {field: value}))
     if terms is not None:
         job = terms.job
         assert job.min_count >= 10 and job.min_support is None and job.partition == "horizontal"
         assert job.collusion == 1 or (job.collusion == 2 and job.hide_supports)
-        assert decide(job=msgspec.json.encode(job)) == terms
+        assert decide(job=msgspec.json.encode(job.as_json())) == terms
 
 
 @given(st.integers(0, 999), st.binary(max_size=4))

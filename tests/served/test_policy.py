@@ -8,12 +8,12 @@ import pytest
 from pparm_smc import InputError
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import make_source
-from pparm_smc.deployment import RefusedError
+from pparm_smc.errors import RefusedError
 from pparm_smc.party.served.ledger import VERSIONS, Ledger, Use
 from pparm_smc.party.served.policy import Policy
 from pparm_smc.party.served.setup import renew_card
 from pparm_smc.party.served.snapshot import Snapshot
-from pparm_smc.protocols.options import make_job
+from pparm_smc.protocols.job import make_job
 from pparm_smc.protocols.table import PROTOCOLS
 from tests.served.sites import found, some_rows
 
@@ -65,7 +65,7 @@ def test_one_partys_rule_stops_the_job(sites, rule, value, options):
     sites.make().set("c", **{rule: value})
     error = refused(sites.start(), rule, "c", **options)
     for name in "ab":
-        assert sites.audit(name, "failed")[-1]["reason"] == str(error)
+        assert sites.audit(name, "failed")[-1]["reason"] == error.message
     assert not any(map(sites.results, "abc"))
 
 
@@ -180,9 +180,9 @@ def test_the_hidden_threshold_holds_whatever_else_changes(sites):
     sites.make("ab").start().submit(min_count=30, min_confidence=0.6)
     for options in ({"max_length": 1}, {"catalog": ["p"]}, {"by": "b"}):
         error = refused(sites, "max_hidden_thresholds", min_count=31, **options)
-        assert "at --min-count 30, which can be used again" in str(error)
+        assert "at min_count=30, which can be used again" in str(error)
     error = refused(sites, "max_hidden_thresholds", min_confidence=0.7)
-    assert "at --min-confidence 3/5, which" in str(error)
+    assert "at min_confidence=3/5, which" in str(error)
     sites.submit(min_confidence="3/5", max_length=2)
 
     first = sites.rows["a"], sites.rows["b"]

@@ -18,7 +18,7 @@ from pparm_smc.lab.holdings import Holdings
 from pparm_smc.mining.result import Result
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.net.view import Kind, View
-from pparm_smc.protocols.job import Partition
+from pparm_smc.protocols.table import Partition
 
 NAMES = ["Alice", "Bob", "Carol", "Dave", "Erin"]
 

@@ -42,7 +42,7 @@ class Comparison:
     def to_json(self) -> bytes:
         rows = [
             row.facts()
-            | {"revealed": row.revealed, "job": row.job and _summary(row.job)}
+            | {"revealed": row.revealed, "job": row.job and row.job.summary()}
             | {"median": {name: row.median(name) for name in MEASURES}, "runs": row.runs}
             for row in self.rows
         ]
@@ -98,12 +98,6 @@ def check_destination(path: Path, inputs: Iterable[Path] = ()) -> None:
         check_output(path, inputs)
     else:
         raise InputError(f"{path}: a comparison is saved as {', '.join(_TABLES + PICTURES)}")
-
-
-def _summary(job: msgspec.Struct) -> dict[str, Any]:
-    fields = msgspec.structs.asdict(job)
-    catalog = fields.pop("catalog")
-    return fields | {"catalog_items": None if catalog is None else len(catalog)}
 
 
 def _parts(row: Row) -> Iterator[dict[str, Any]]:

@@ -28,11 +28,13 @@ class Pooled(NamedTuple):
             sets = [each.select(sorted(set(job.catalog) & set(each.names))) for each in sets]
         joined = job.partition == "vertical" and len(sets) > 1
         whole = _side_by_side(sets, job.join == "inner") if joined else end_to_end(sets)
-        min_count = minimum_count(len(whole), job.support, job.min_count)
+        min_count = minimum_count(len(whole), job.min_support, job.min_count)
         itemsets = mine_baskets(whole, min_count, job.max_length)
         if joined:
             itemsets = _named_as_in_results(itemsets, names)
-        rules = None if job.confidence is None else confident_rules(itemsets, job.confidence)
+        rules = (
+            None if job.min_confidence is None else confident_rules(itemsets, job.min_confidence)
+        )
         return cls(len(whole), itemsets, rules)
 
     def difference(self, result: Result) -> str | None:

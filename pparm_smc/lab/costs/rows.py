@@ -3,14 +3,16 @@
 import statistics
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from pparm_smc.lab.costs.sweep import Setting
-from pparm_smc.protocols.job import Job
+from pparm_smc.protocols.job import Job, make_job
 from pparm_smc.terminal import byte_size
 
 Status = Literal["ok", "not applicable", "time limit", "refused", "failed", "wrong"]
 Figures = dict[str, float | None]  # None where a served party keeps a figure to itself
+_JOB_COLUMNS = list(make_job(2, min_count=1).summary())
 
 
 class Measure(NamedTuple):
@@ -59,18 +61,16 @@ class Row:
 
     def facts(self) -> dict[str, Any]:
         """The flat fields that the JSON and the CSV have in common."""
-        setting = self.setting._asdict()
-        support = self.setting.min_support
-        setting["min_support"] = None if support is None else float(support)
-        setting["latency_seconds"] = setting.pop("latency")
-        setting["bandwidth_bits_per_second"] = setting.pop("bandwidth")
-        of_job = ("partition", "collusion", "hide_supports", "key_bits", "paths")
+        facts = {
+            name: float(value) if isinstance(value, Fraction) else value
+            for name, value in vars(self.setting).items()
+        }
+        facts["latency_seconds"], rate = facts.pop("latency"), facts.pop("bandwidth")
+        facts["bandwidth_bits_per_second"] = rate and 8 * rate
+        of_job = self.job.summary() if self.job else {}
+        facts |= {name: of_job.get(name) for name in _JOB_COLUMNS if name not in facts}
         own = ("status", "note", "checked", "transactions", "itemsets")
-        return (
-            setting
-            | {name: getattr(self.job, name, None) for name in of_job}
-            | {name: getattr(self, name) for name in own}
-        )
+        return facts | {name: getattr(self, name) for name in own}
 
 
 def phase_figures(phase: Mapping[str, Any]) -> Figures:

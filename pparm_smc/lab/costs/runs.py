@@ -1,12 +1,14 @@
 """`compare`: every setting of a sweep, run and checked."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pparm_smc.data.lists import PathLike, load_catalog
-from pparm_smc.errors import InputError, PparmError
+from pparm_smc.data.source import Source
+from pparm_smc.errors import InputError, PparmError, RefusedError
 from pparm_smc.lab.costs import sweep
 from pparm_smc.lab.costs.comparison import Comparison
 from pparm_smc.lab.costs.limited import call_within
@@ -17,66 +19,48 @@ from pparm_smc.lab.costs.sweep import Setting
 from pparm_smc.lab.costs.venues import Local, Served
 from pparm_smc.lab.holdings import Holdings
 from pparm_smc.mining.result import Result
-from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.net.settings import LinkSettings, parse_duration
-from pparm_smc.party.served.policy import RefusedError
-from pparm_smc.protocols.job import Job, Join, Partition
+from pparm_smc.protocols.job import Job, UnsuitableProtocolError
 from pparm_smc.protocols.revealed import revealed
+from pparm_smc.protocols.table import Protocol
+from pparm_smc.util.options import Option, keywords, parse_options, take_options
 
 Several = Any  # one value, a list of them, or text with commas
 
 
+@keywords(Job, LinkSettings, Source)
 def compare(
     data: Any = None,
     *,
     protocol: Several = None,
     parties: Several = None,
-    min_support: Several = None,
-    min_count: Several = None,
     rows: Several = None,
-    latency: Several = None,
-    bandwidth: Several = None,
     repeats: int = 3,
     time_limit: str | float = "60s",
     served: PathLike | None = None,
-    min_confidence: Threshold | None = None,
-    max_length: int | None = None,
-    partition: Partition = "horizontal",
-    join: Join = "outer",
-    collusion: int | None = None,
-    key_bits: int | None = None,
-    paths: int | None = None,
-    catalog: PathLike | Iterable[object] | None = None,
-    hide_supports: bool | None = None,
-    timeout: str | float | None = None,
     on_start: Callable[[str], None] = lambda description: None,
     **reading: Any,
 ) -> Comparison:
-    """Run every combination of the first seven keywords, `repeats` times, and check each answer.
+    """Run every combination of the listed values, `repeats` times, and check each answer.
 
-    `data` and the other keywords are those of `mine`. `protocol` also takes "default" and "all";
+    `data` and the other keywords are those of `mine`. `protocol`, `parties`, `rows`, the thresholds
+    of support, `latency` and `bandwidth` take lists. `protocol` also takes "default" and "all";
     without it, the default protocol is set beside `plain`. `rows` takes the first so many.
 
     With `served`, a party's folder, jobs go to served parties, and `data` serves only to check
     their answers. No protocol but the default is then submitted unless it is named.
     """
-    limit = parse_duration("--time-limit", time_limit)
+    limit = Option("", convert=parse_duration).parse("time_limit", time_limit)
     if not limit or not isinstance(repeats, int) or repeats < 1:
         raise InputError("--time-limit must be above 0, and --repeats at least 1")
-    LinkSettings.parse(timeout)
-    party_counts, row_counts = sweep.party_counts(parties), sweep.row_counts(rows)
-    options = {
-        "min_confidence": min_confidence,
-        "max_length": max_length,
-        "partition": partition,
-        "join": join,
-        "collusion": collusion,
-        "key_bits": key_bits,
-        "paths": paths,
-        "hide_supports": hide_supports,
-        "catalog": load_catalog(catalog, reading.get("encoding") or "utf-8"),
-    }
-
+    reading |= {"parties": parties, "rows": rows}
+    lists = sweep.take_lists(reading)
+    link = LinkSettings.parse(**take_options(LinkSettings, reading))
+    options = take_options(Job, reading)
+    options["catalog"] = load_catalog(options.get("catalog"), reading.get("encoding") or "utf-8")
+    options = parse_options(Job, options)
+    partition = options.get("partition", Job.partition)
+    party_counts, row_counts = lists["parties"], lists["rows"]
     holdings = None
     if data is not None:
         holdings = Holdings(data, partition, reading, max(party_counts, default=None))
@@ -84,7 +68,7 @@ def compare(
     if served is not None:
         if party_counts or row_counts:
             raise InputError("served parties bring their own data: drop --parties and --rows")
-        venue = Served(Path(served), holdings, timeout)
+        venue = Served(Path(served), holdings)
         party_counts = [len(venue.roster)]
         if holdings and len(holdings.sets) not in (1, *party_counts):
             raise InputError(
@@ -93,31 +77,24 @@ def compare(
     elif holdings is None:
         raise InputError("give the data, or a party's folder with --served")
     else:
-        venue = Local(holdings, timeout)
+        venue = Local(holdings)
         party_counts = _local_counts(holdings, party_counts, row_counts)
 
-    settings = sweep.make_settings(
-        options,
-        party_counts,
-        row_counts,
-        protocol=("default" if served else "default,plain") if protocol is None else protocol,
-        min_support=min_support,
-        min_count=min_count,
-        latency=latency,
-        bandwidth=bandwidth,
-    )
-    table = [_plan(setting, options, venue) for setting in settings]
+    if protocol is None:
+        protocol = "default" if served else "default,plain"
+    settings = sweep.make_settings(protocol, lists | {"parties": party_counts}, options)
+    table = [_plan(*each, options, served=served is not None) for each in settings]
     about = environment() | {"served": served is not None, "repeats": repeats}
     about |= {"time_limit_seconds": limit}
     check = partial(_difference, holdings, venue, {}) if holdings else None
-    axes = sweep.swept(settings)
+    axes = sweep.swept(row.setting for row in table)
     # Round after round, so that a spell of load on the machine does not fall on one setting.
     for repeat in range(1, repeats + 1):
         for row in table:
             if row.status == "ok":
                 where = filter(None, [row.setting.protocol, sweep.describe(row.setting, axes)])
                 on_start(f"{', '.join(where)}: run {repeat} of {repeats}")
-                _run(row, venue, limit, check)
+                _run(row, venue, link, limit, check)
     return Comparison(table, about)
 
 
@@ -131,13 +108,13 @@ def _local_counts(holdings: Holdings, parties: list[int], rows: list[int]) -> li
     return [len(holdings.sets)]
 
 
-def _plan(setting: Setting, options: dict[str, Any], venue: Local | Served) -> Row:
+def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, served: bool) -> Row:
     try:
-        job = setting.job(options)
-        venue.check(job)
+        job = setting.job(protocol, options)
+        if served:
+            protocol.check_servable()
     except InputError as error:
-        reason = str(error).partition(". These would work")[0]
-        reason = reason.removeprefix(f"--protocol {setting.protocol} ")
+        reason = error.reason if isinstance(error, UnsuitableProtocolError) else error.message
         return Row(setting, status="not applicable", note=reason)
     return Row(setting, job, revealed=revealed(job, setting.parties))
 
@@ -145,12 +122,14 @@ def _plan(setting: Setting, options: dict[str, Any], venue: Local | Served) -> R
 def _run(
     row: Row,
     venue: Local | Served,
+    link: LinkSettings,
     limit: float,
     check: Callable[[Setting, Job, Result], str | None] | None,
 ) -> None:
     assert row.job is not None
+    link = replace(link, **row.setting.of(LinkSettings))
     try:
-        result = call_within(limit, venue.prepare(row.setting, row.job))
+        result = call_within(limit, venue.prepare(row.setting, row.job, link))
     except TimeoutError:
         row.status, row.note = "time limit", f"ended after {limit:g} s"
     except PparmError as error:

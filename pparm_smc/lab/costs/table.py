@@ -8,7 +8,6 @@ from pparm_smc.errors import InputError
 from pparm_smc.escaping import printable
 from pparm_smc.lab.costs.rows import MEASURES, Figures, Row, party_figures, phase_figures
 from pparm_smc.lab.costs.sweep import AXES, describe, swept
-from pparm_smc.protocols.table import PROTOCOLS
 from pparm_smc.report.costs import cost_tables
 from pparm_smc.terminal import columns, wrapped
 
@@ -84,7 +83,7 @@ def _parts(row: Row, by: Breakdown | None) -> list[tuple[str, Figures]]:
 def _reveals(row: Row) -> str:
     """In a few words, which `_revealed` spells out."""
     assert row.job is not None
-    protocol = PROTOCOLS[row.job.protocol]
+    protocol = row.job.protocol
     names = not protocol.full_guarantee and (row.job.partition == "vertical" or not row.job.catalog)
     result = "result without counts" if row.job.hide_supports else "result"
     return ", ".join([result, *["names"] * names, *protocol.opens])

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.errors import InputError, PeerError, PparmError, RunError
+from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
 from pparm_smc.escaping import printable
 from pparm_smc.files import atomic_write
 from pparm_smc.mpc.session import Session
@@ -32,7 +32,7 @@ from pparm_smc.party.served.data import Data, Loaded
 from pparm_smc.party.served.folder import Folder
 from pparm_smc.party.served.ledger import VERSION_BYTES, Ledger, Use
 from pparm_smc.party.served.likeness import is_like_the_others
-from pparm_smc.party.served.policy import RefusedError, partition_refusal, refusal
+from pparm_smc.party.served.policy import partition_refusal, refusal
 from pparm_smc.party.served.terms import Terms, read_proposal
 from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings, Goal, Holding

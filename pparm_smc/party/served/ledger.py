@@ -19,7 +19,8 @@ from pparm_smc.party.served.documents import FORMAT, digest_of, flush_folder, re
 from pparm_smc.party.served.policy import Policy, refusal
 from pparm_smc.party.served.sketch import Sketch
 from pparm_smc.party.served.snapshot import Snapshot
-from pparm_smc.protocols.job import Job, Partition
+from pparm_smc.protocols.job import Job
+from pparm_smc.protocols.table import Partition
 
 LEDGER, VERSIONS = "ledger.json", "versions"
 VERSION_BYTES = 16
@@ -74,14 +75,16 @@ class Use(NamedTuple):
         return Charge(self.version.budget, inputs)
 
     def full_charge(self, hidden: Hidden | None = None) -> Charge:
-        return msgspec.structs.replace(self.sizes_charge(), job=digest_of(self.job), hidden=hidden)
+        return msgspec.structs.replace(
+            self.sizes_charge(), job=digest_of(self.job.as_json()), hidden=hidden
+        )
 
     def hidden(self, min_count: int) -> Hidden | None:
         job = self.job
         if not job.hide_supports:
             return None
         others = digest_of([self.others, job.partition, job.join])
-        confidence = None if job.confidence is None else str(job.confidence)
+        confidence = None if job.min_confidence is None else str(job.min_confidence)
         return Hidden(job.partition, others, min_count, confidence)
 
 

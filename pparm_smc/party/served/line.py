@@ -11,7 +11,7 @@ import grpc
 import msgspec
 from google.protobuf.message import DecodeError
 
-from pparm_smc.errors import InputError, PeerError, PparmError, RunError
+from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
 from pparm_smc.escaping import printable
 from pparm_smc.net import events
 from pparm_smc.net.heartbeats import with_heartbeats
@@ -24,7 +24,6 @@ from pparm_smc.net.settings import LinkSettings
 from pparm_smc.net.tls import open_channel
 from pparm_smc.party.served.dial import SERVICE, unreachable
 from pparm_smc.party.served.folder import Folder
-from pparm_smc.party.served.policy import RefusedError
 
 _ANSWERS = ("done", "done", "data_version", "done", "done", "cost")
 

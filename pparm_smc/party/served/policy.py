@@ -4,29 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
-from pparm_smc.errors import PeerError
+from pparm_smc.errors import RefusedError
 from pparm_smc.limits import DEFAULT_KEY_BITS
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.protocols.job import Job, Partition
-from pparm_smc.protocols.options import default_collusion, hides_by_default
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.protocols.job import Job, default_collusion, hides_by_default
+from pparm_smc.protocols.table import Partition
 
 if TYPE_CHECKING:
     from pparm_smc.protocols.party import Goal
 
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
-
-
-class RefusedError(PeerError):
-    """A party will not run the job.
-
-    `rule` is a key of its policy, or else "version", "roster", "job" or "queue".
-    """
-
-    def __init__(self, party: str, problem: str, rule: str) -> None:
-        super().__init__(party, problem)
-        self.args = (party, problem, rule)
-        self.rule = rule
 
 
 def refusal(party: str, rule: str, reason: str) -> RefusedError:
@@ -79,9 +66,9 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if job.partition not in self.possible_partitions():
             raise partition_refusal(me, job.partition, f"it allows {self.partitions_in_words()}")
         if self.protocols == "full-guarantee":
-            if not PROTOCOLS[job.protocol].full_guarantee:
-                raise refusal(me, "protocols", f"{job.protocol} reveals more than the result")
-        elif job.protocol not in self.protocols:
+            if not job.protocol.full_guarantee:
+                raise refusal(me, "protocols", f"{job.protocol.name} reveals more than the result")
+        elif job.protocol.name not in self.protocols:
             raise refusal(me, "protocols", f"it runs only {', '.join(self.protocols) or 'none'}")
         if job.min_count is not None:
             self._check_count(me, job.min_count)

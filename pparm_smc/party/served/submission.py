@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from pparm_smc.errors import PeerError, PparmError
+from pparm_smc.errors import PeerError, PparmError, RefusedError
 from pparm_smc.net import events
+from pparm_smc.net.events import Listener
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.party_pb2 import DataVersions, Order, Reply
 from pparm_smc.net.settings import LinkSettings
@@ -17,11 +17,12 @@ from pparm_smc.party.served.costs import joint_cost
 from pparm_smc.party.served.dial import own_card
 from pparm_smc.party.served.folder import Folder
 from pparm_smc.party.served.line import Line
-from pparm_smc.party.served.policy import RefusedError
 from pparm_smc.party.served.terms import propose
 from pparm_smc.protocols.job import Job
 
-Listener = Callable[[str, events.Event], None]
+if TYPE_CHECKING:
+    from pparm_smc.mining.result import Result
+
 
 _SECONDS_TO_FIND_THE_CAUSE = 5.0
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -34,6 +35,11 @@ class Answer(NamedTuple):
     itemsets: int
     rules: int
 
+    def result(self) -> "Result":
+        from pparm_smc.mining.result import Result
+
+        return Result.from_json(self.json, "the party's reply")
+
 
 class _Parts(msgspec.Struct):
     itemsets: list[msgspec.Raw]
@@ -41,7 +47,7 @@ class _Parts(msgspec.Struct):
     cost: msgspec.Raw
 
 
-def run_job(folder: Folder, job: Job, link: LinkSettings, listener: Listener) -> Answer:
+def submit_job(folder: Folder, job: Job, link: LinkSettings, listener: Listener) -> Answer:
     """The result comes from the folder's own party. The others send only their public costs."""
     proposal = propose(folder, job, link)
     started = time.perf_counter()

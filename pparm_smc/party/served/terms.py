@@ -13,15 +13,12 @@ from pparm_smc.errors import InputError, LimitError
 from pparm_smc.escaping import printable
 from pparm_smc.limits import MAX_JOB_BYTES
 from pparm_smc.net.party_pb2 import Description, Proposal
-from pparm_smc.net.settings import LinkSettings
+from pparm_smc.net.settings import SHORTEST_TIMEOUT, LinkSettings
 from pparm_smc.party.served.folder import Folder
 from pparm_smc.party.served.policy import refusal
-from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.options import check_job
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.protocols.job import Job, make_job
 
 _ID_BYTES = 16
-_SHORTEST_TIMEOUT = 0.1
 _LONGEST_QUOTE = 300
 
 
@@ -35,12 +32,12 @@ class Terms:
 
     def stream_id(self, submitter: str, versions: Sequence[bytes]) -> bytes:
         """Parties that were told different things have different ids, and never connect."""
-        agreed = [self.id, self.job, self.link, submitter, list(versions)]
+        agreed = [self.id, self.job.as_json(), self.link, submitter, list(versions)]
         return hashlib.sha256(msgspec.json.encode(agreed)).digest()
 
     def summary(self) -> dict[str, Any]:
         """For the audit log, with a digest in place of the catalog."""
-        job = msgspec.structs.asdict(self.job)
+        job = self.job.as_json()
         if self.job.catalog is not None:
             digest = hashlib.sha256("\n".join(self.job.catalog).encode()).hexdigest()
             job["catalog"] = {"items": len(self.job.catalog), "sha256": digest}
@@ -48,8 +45,8 @@ class Terms:
 
 
 def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
-    _check_servable(job)
-    encoded = msgspec.json.encode(job)
+    job.protocol.check_servable()
+    encoded = msgspec.json.encode(job.as_json())
     if len(encoded) > MAX_JOB_BYTES:
         raise LimitError(f"a submitted job's catalog may take {MAX_JOB_BYTES // 2**20} MB at most")
     return Proposal(
@@ -68,13 +65,12 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Terms:
         raise refusal(me, "version", f"it {difference}")
     if difference := roster_difference(mine, proposal.description, "the submitter"):
         raise refusal(me, "roster", f"it {difference}")
-    numbers = (proposal.timeout - _SHORTEST_TIMEOUT, proposal.latency, proposal.bandwidth)
+    numbers = (proposal.timeout - SHORTEST_TIMEOUT, proposal.latency, proposal.bandwidth)
     if len(proposal.id) != _ID_BYTES or not all(0 <= number < math.inf for number in numbers):
         raise refusal(me, "job", "its id, timeout, latency or bandwidth is impossible")
     try:
-        job = msgspec.json.decode(proposal.job, type=Job)
-        check_job(job, len(mine.roster))
-        _check_servable(job)
+        job = make_job(len(mine.roster), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
+        job.protocol.check_servable()
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
@@ -101,11 +97,6 @@ def roster_difference(its: Description, other: Description, who: str) -> str | N
         if which
     ]
     return " and ".join(phrases) or None
-
-
-def _check_servable(job: Job) -> None:
-    if PROTOCOLS[job.protocol].dealer:
-        raise InputError(f"--protocol {job.protocol} needs a dealer, so only `pparm mine` runs it")
 
 
 def _quote(text: str) -> str:

@@ -58,8 +58,8 @@ async def mine_with_pruning(party: Party, unite: Unite) -> Findings:
             return Verdict(frequent, net.opened("counts", supports))
 
     async def holds(whole: NDArray[np.int32], antecedent: NDArray[np.int32]) -> Mask:
-        assert job.confidence is not None
-        top, bottom = simplest_ratio(job.confidence, total).as_integer_ratio()
+        assert job.min_confidence is not None
+        top, bottom = simplest_ratio(job.min_confidence, total).as_integer_ratio()
         counts = np.concatenate(hidden)
         excess = bottom * counts[whole] - top * counts[antecedent]
         return await comparer.not_negative("rules", excess, bottom * total)

@@ -67,7 +67,7 @@ async def mine(party: Party) -> Findings:
         judge = Judge(session, job, goal, products.ring)
 
         async def accept(survivors: Candidates) -> Counts | None:
-            if job.hide_supports and job.confidence is None:
+            if job.hide_supports and job.min_confidence is None:
                 return None
             return await judge.accept(await products.count(table.itemsets(columns, survivors)))
 
