@@ -17,6 +17,7 @@ from pparm_smc.party.given import Given
 from pparm_smc.party.local_job import run_job
 from pparm_smc.party.run import Transport
 from pparm_smc.protocols.job import Job, make_job
+from pparm_smc.protocols.table import import_protocol
 from pparm_smc.util.options import keywords, take_options
 
 if TYPE_CHECKING:
@@ -43,13 +44,16 @@ def mine(
 
     `data` lists each party's data: a path, an iterable of baskets, a mapping from ids to baskets,
     or a DataFrame. With `parties`, it is one data set to split. The other keywords are the options
-    of `pparm mine`, such as `min_support`, `latency` and `bins`.
+    of `pparm mine`, such as `min_support`, `latency` and `bins`. `protocol` also takes an
+    async function of a `blocks.Party`.
 
     `listener` gets a party's name and each note or step of progress; by default, notes go
     to standard error. With `trace`, `result.views` holds every party's view, secrets and all.
     """
     link = LinkSettings.parse(**take_options(LinkSettings, options))
     asked, encoding = take_options(Job, options), options.get("encoding") or "utf-8"
+    if asked.get("protocol") is not None:
+        asked["protocol"] = import_protocol(asked["protocol"])
     given = Given(data, parties, options)
     job = _job(given.parties, asked, only, encoding)
     shown = load_labels(labels, encoding)

@@ -33,14 +33,18 @@ from pparm_smc.net.network import AtMost, Network
 from pparm_smc.net.view import View
 from pparm_smc.party.run import run
 from pparm_smc.party.task import Outcome
+from pparm_smc.protocols.party import Findings, Party
+from pparm_smc.protocols.published.rows import mine_by_sums
 from pparm_smc.protocols.published.telling import announce_counts
 
 __all__ = [
     "AtMost",
     "Baskets",
     "Cost",
+    "Findings",
     "Network",
     "Outcome",
+    "Party",
     "Prg",
     "PrimeField",
     "Session",
@@ -53,6 +57,7 @@ __all__ = [
     "find_itemsets",
     "intersection_size",
     "matrix_product",
+    "mine_by_sums",
     "paillier_sum",
     "run",
     "scalar_product",

@@ -72,6 +72,11 @@ class RefusedError(PeerError):
         self.args = (party, problem, rule)
         self.rule = rule
 
+    @classmethod
+    def by_policy(cls, party: str, rule: str, reason: str) -> "RefusedError":
+        """Every party gets to read the reason."""
+        return cls(party, f"refused the job (its policy rule {rule}): {reason}", rule)
+
 
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or name the command that installs it."""

@@ -23,7 +23,8 @@ del _OPTIONS["protocol"]  # which takes more than names here
 @click.option(
     "--protocol",
     metavar="NAME,...",
-    help="Names from `pparm protocols`, default or all.  [default: default,plain]",
+    help="Names from `pparm protocols`, package.module:function, default or all.  "
+    "[default: default,plain]",
 )
 @click.option("--parties", metavar="K,...", help="Split a single file among K.  [default: 3]")
 @click.option("--rows", metavar="N,...", help="Use the first N transactions of a single file.")

@@ -12,6 +12,8 @@ from pparm_smc.crypto import bits
 from pparm_smc.mpc.circuits import all_equal
 from pparm_smc.mpc.session import Session
 
+ALIGNMENT_LABELS = ("same ids", "records", "overlaps", "overlapping", "union")  # of what it opens
+
 
 class Alignment(NamedTuple):
     """The joint table has `rows` rows, and this party's record i is its row `positions[i]`."""

@@ -11,6 +11,8 @@ from pparm_smc.limits import MAX_NAME_BYTES
 from pparm_smc.mpc.anyone import agree_bounds, secure_or
 from pparm_smc.mpc.session import Session
 
+NAME_UNION_LABELS = ("name length", "filled slots", "slot contents")  # of what it opens
+
 _CHECK_BYTES = 16
 _END = b"\x01"  # follows each name, so that zeros are padding
 _COMPLEMENT = bytes(reversed(range(256)))

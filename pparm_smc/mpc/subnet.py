@@ -17,7 +17,7 @@ class Subnet(Network):
     def __init__(self, whole: Network, members: Sequence[int]) -> None:
         names = [whole.names[member] for member in members]
         super().__init__(names, members.index(whole.me), whole.mailbox, _no_post, whole.meter)
-        self.view, self.report = whole.view, whole.report
+        self.view, self.report, self.declared = whole.view, whole.report, whole.declared
         self._whole, self._members = whole, members
 
     def send(self, receiver: int, label: str, values: Array) -> None:

@@ -55,6 +55,7 @@ class Network:
         self.others = [party for party in self.parties if party != me]
         self.meter = meter
         self.view: View | None = None  # recorded only for a local run that asks for it
+        self.declared: set[str] | None = None  # in a job, the labels that may be opened
         self.report: Callable[[Event], None] = lambda event: None
         self.mailbox = mailbox
         self._post = post
@@ -130,6 +131,8 @@ class Network:
 
     def opened(self, label: str, value: Output) -> Output:
         """Record that this party has learned `value`. Everything that is opened comes here."""
+        if self.declared is not None and label not in self.declared:
+            raise RuntimeError(f"{label!r} was opened, and the job's release has not declared it")
         self._record("opened", label, value, None, self.meter.round)
         return value
 

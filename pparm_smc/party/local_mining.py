@@ -8,6 +8,7 @@ from pparm_smc.data.read import read
 from pparm_smc.data.source import Source
 from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings, Holding
+from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import deal, take_part
 
 if TYPE_CHECKING:  # the launcher imports this module, and needs no network
@@ -37,5 +38,5 @@ async def mine_locally(
         return read(data, need_ids=vertical, pooled=not vertical)
 
     with ExitStack() as held:
-        findings = await take_part(net, job, load)
+        findings = await take_part(net, job, load, Release(net, job, Bounds()))
     return findings if net.me == 0 else None

@@ -1,7 +1,6 @@
 """Running any protocol on this machine, with one call."""
 
-import pickle
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -11,6 +10,7 @@ from pparm_smc.net.settings import LinkSettings
 from pparm_smc.party.launcher import Launcher
 from pparm_smc.party.task import Listener, Outcome, Output, Protocol, Task
 from pparm_smc.util.options import keywords
+from pparm_smc.util.portable import Portable
 
 Transport = Literal["grpc", "memory"]
 Runner = Callable[[Sequence[Task], Listener], Outcome[Any]]
@@ -39,7 +39,7 @@ def run(
         raise InputError(f"give 2 to {MAX_PARTIES} inputs, and a different name for each")
     link = LinkSettings.parse(timeout=timeout, latency=latency, bandwidth=bandwidth)
     with local_parties(names, link, transport) as run_tasks:
-        portable = _Portable(protocol)
+        portable = Portable(protocol)
         return run_tasks([Task(portable, its_input, record) for its_input in inputs], listener)
 
 
@@ -61,18 +61,3 @@ def local_parties(
 
 def numbered_names(parties: int) -> list[str]:
     return [f"party-{number}" for number in range(1, parties + 1)]
-
-
-class _Portable:
-    """Lets a function from a script or a notebook, which no process can import, reach one."""
-
-    def __init__(self, protocol: Protocol[Any]) -> None:
-        self._protocol = protocol
-
-    def __call__(self, *arguments: Any) -> Awaitable[Any]:
-        return self._protocol(*arguments)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
-
-        return pickle.loads, (cloudpickle.dumps(self._protocol),)

@@ -70,7 +70,8 @@ class Job:
         default="outer",
     )
     protocol: Protocol = option(
-        "See `pparm protocols`.  [default: shamir with an honest majority, else ot]",
+        "See `pparm protocols`, or give your own as package.module:function.  "
+        "[default: shamir with an honest majority, else ot]",
         "NAME",
         find_protocol,
     )

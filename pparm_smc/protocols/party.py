@@ -8,28 +8,20 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import LimitError, PublicLimitError
-from pparm_smc.limits import MAX_ROWS
 from pparm_smc.mining.counting import Tally
 from pparm_smc.mining.itemsets import Candidates, Counts, Itemsets
-from pparm_smc.mining.levels import Decide, LevelReport, Verdict, find_itemsets
+from pparm_smc.mining.levels import Decide, Verdict, find_itemsets
 from pparm_smc.mining.rules import Holds, Rules, find_rules
-from pparm_smc.mining.thresholds import minimum_count
+from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import LevelDone, Progress
 from pparm_smc.protocols.job import Job
+from pparm_smc.protocols.release import Goal, Release
 
 if TYPE_CHECKING:
     from pparm_smc.mining.cluster.shards import Shards
-    from pparm_smc.mpc.session import Session
     from pparm_smc.net.network import Network
 
 Holding: TypeAlias = "Baskets | Shards"  # a party's records, here or on its cluster
-
-
-class Goal(NamedTuple):
-    """N and T, which all parties know."""
-
-    transactions: int
-    min_count: int
 
 
 class Findings(NamedTuple):
@@ -38,16 +30,17 @@ class Findings(NamedTuple):
     goal: Goal
     itemsets: Itemsets
     rules: Rules | None
+    revealed: list[str]
 
 
 @dataclass(frozen=True)
 class Party:
-    """`approve` may refuse the goal by raising, before anything that depends on it is sent."""
+    """What a mining protocol is given: its network, the job, its own data, and the release."""
 
     net: "Network"
     job: Job
     data: Holding
-    approve: Callable[[Goal], None]
+    release: Release
 
     @property
     def baskets(self) -> Baskets:
@@ -55,22 +48,13 @@ class Party:
         assert isinstance(self.data, Baskets)
         return self.data
 
-    async def session(self) -> "Session":
+    async def session(self) -> Session:
         """Start the gates that the protocol's row names, for the job's collusion bound."""
-        from pparm_smc.mpc.session import Session
-
         return await Session.start(self.net, self.job.collusion, self.job.protocol.backend)
 
     def goal(self, transactions: int) -> Goal:
-        if not 0 <= transactions <= MAX_ROWS:
-            raise PublicLimitError(
-                f"the parties together may have at most {MAX_ROWS:,} transactions"
-            )
-        goal = Goal(
-            transactions, minimum_count(transactions, self.job.min_support, self.job.min_count)
-        )
-        self.approve(goal)
-        return goal
+        """The minimum count that follows from N, once all parties know N."""
+        return self.release.goal(transactions)
 
     def item_counts(self, names: Sequence[str]) -> Counts:
         """How many of this party's rows hold each name."""
@@ -94,6 +78,7 @@ class Party:
     ) -> Findings:
         """Run the level loop from the frequent items. With hidden counts, `holds` tests rules."""
         net = self.net
+        found: list[int] = []  # how many itemsets, at each level
 
         async def decide_level(candidates: Candidates) -> Verdict:
             length = candidates.shape[1]
@@ -101,10 +86,12 @@ class Party:
             with net.phase("level", length):
                 return await decide(candidates)
 
-        def report(level: LevelReport) -> None:
-            net.report(LevelDone(level.length, level.candidates, level.frequent))
+        def level_done(length: int, candidates: int | None, frequent: int) -> None:
+            net.report(LevelDone(length, candidates, frequent))
+            found.append(frequent)
+            self.release.bounds.check_size("itemsets", sum(found))
 
-        net.report(LevelDone(1, None, len(names)))
+        level_done(1, None, len(names))
         rules = None
         try:
             with net.phase("candidates"):
@@ -114,7 +101,7 @@ class Party:
                     goal.transactions,
                     decide_level,
                     self.job.max_length,
-                    report,
+                    lambda level: level_done(level.length, level.candidates, level.frequent),
                     infer=infer,
                 )
             if itemsets.counts is None and self.job.min_confidence is not None:
@@ -124,4 +111,4 @@ class Party:
                     rules = await find_rules(itemsets, holds)
         except LimitError as error:
             raise PublicLimitError(str(error)) from error
-        return Findings(goal, itemsets, rules)
+        return Findings(goal, itemsets, rules, self.release.revealed)

@@ -7,7 +7,6 @@ from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import confident_rules
 from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings
-from pparm_smc.protocols.revealed import revealed
 
 
 def make_result(
@@ -31,7 +30,7 @@ def make_result(
         min_confidence=job.min_confidence,
         protocol=job.protocol.name,
         parties=list(parties),
-        revealed=revealed(job, len(parties)),
+        revealed=findings.revealed,
         cost=cost,
         details=details,
     )

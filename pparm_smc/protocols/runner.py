@@ -9,19 +9,18 @@ import msgspec
 import numpy as np
 
 from pparm_smc import __version__
+from pparm_smc.errors import InputError
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.party import Findings, Goal, Holding, Party
+from pparm_smc.protocols.party import Findings, Holding, Party
+from pparm_smc.protocols.release import Release
 
 if TYPE_CHECKING:  # the launcher imports this module, and needs no network
     from pparm_smc.net.network import Network
 
 
 async def take_part(
-    net: "Network",
-    job: Job,
-    load: Callable[[], Holding],
-    approve: Callable[[Goal], None] = lambda goal: None,
+    net: "Network", job: Job, load: Callable[[], Holding], release: Release
 ) -> Findings:
     """Check that all have the same job, read this party's data, and run the job's protocol."""
     await _agree(net, job)
@@ -30,8 +29,17 @@ async def take_part(
         baskets = load()
         if job.catalog is not None:
             baskets = _within_catalog(net, baskets, job.catalog)
-    protocol = importlib.import_module(job.protocol.module(job.partition))
-    findings: Findings = await protocol.mine(Party(net, job, baskets, approve))
+    if not job.protocol.full_guarantee:
+        # These open the result in ways of their own, and more besides.
+        release.declare_transactions()
+        release.declare_result()
+        for label, sentence in job.protocol.opens.items():
+            release.declare(sentence, label)
+    if job.protocol.function:
+        net.declared = None  # nothing is known of an author's own protocol
+    findings = await job.protocol.load(job.partition)(Party(net, job, baskets, release))
+    if not isinstance(findings, Findings):
+        raise InputError(f"{job.protocol.name} must return what `party.search` gives")
     return findings
 
 

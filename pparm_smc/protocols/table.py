@@ -1,11 +1,17 @@
 """The table of protocols. Checks, results and docs all come from it. Imports nothing heavy."""
 
-from collections.abc import Mapping
+import importlib
+import inspect
+import os
+import pkgutil
+import sys
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, get_args
 
 from pparm_smc.errors import InputError
 from pparm_smc.limits import DEFAULT_KEY_BITS, MAX_PARTIES
+from pparm_smc.util.portable import Portable
 
 Partition = Literal["horizontal", "vertical"]
 Backend = Literal["shamir", "ot"]
@@ -38,6 +44,7 @@ class Protocol:
     opens: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, int] = field(default_factory=dict)  # that only some take, with defaults
     needs: tuple[tuple[str, str], ...] = ()  # optional modules, each with its extra
+    function: Portable | None = None  # an author's own, in place of a module's `mine`
 
     @property
     def leaks(self) -> tuple[str, ...]:
@@ -50,6 +57,9 @@ class Protocol:
     def module(self, partition: Partition) -> str:
         return f"{__package__}.{self.modules[partition]}"
 
+    def load(self, partition: Partition) -> Callable[..., Awaitable[Any]]:
+        return self.function or importlib.import_module(self.module(partition)).mine
+
     def withstands(self, paths: int | None) -> int:
         """The largest `--collusion`. Each further ring gives a party two more neighbours."""
         further = paths - 1 if paths and "paths" in self.options else 0
@@ -58,8 +68,11 @@ class Protocol:
     def check_servable(self) -> None:
         if self.dealer:
             raise InputError(f"--protocol {self.name} needs a dealer, so only `pparm mine` runs it")
+        if self.function:
+            raise InputError(_NOT_SERVED)
 
 
+_NOT_SERVED = "a protocol of your own runs on one machine only, never at a served party"
 _KEY = {"key_bits": DEFAULT_KEY_BITS}
 _PAILLIER = (("phe", "paillier"), ("gmpy2", "paillier"))
 _TOTALS = {"totals": "the joint count of every candidate, frequent or not"}
@@ -245,9 +258,53 @@ _ROWS = [
 PROTOCOLS = {row.name: row for row in _ROWS}
 
 
-def find_protocol(name: object) -> Protocol:
-    if isinstance(name, Protocol):
-        return name
-    if not isinstance(name, str) or name not in PROTOCOLS:
-        raise InputError(f"--protocol must be one of {', '.join(PROTOCOLS)}, not {name!r}")
-    return PROTOCOLS[name]
+def find_protocol(asked: object) -> Protocol:
+    """A name is only ever looked up here, so a submitter cannot make a party load code."""
+    if isinstance(asked, Protocol):
+        return asked
+    if callable(asked):
+        return _own(getattr(asked, "__name__", "own"), asked)
+    if isinstance(asked, str) and asked in PROTOCOLS:
+        return PROTOCOLS[asked]
+    if ":" in str(asked):
+        raise InputError(_NOT_SERVED)
+    raise InputError(
+        f"--protocol must be one of {', '.join(PROTOCOLS)}, or package.module:function, "
+        f"not {asked!r}"
+    )
+
+
+def import_protocol(asked: object) -> Protocol:
+    """`find_protocol` for a local job, which also imports `package.module:function`."""
+    if not isinstance(asked, str) or ":" not in asked:
+        return find_protocol(asked)
+    # Last, so that a file in the current folder can be named but hides no installed module.
+    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+        sys.path.append(here)
+    try:
+        return _own(asked, pkgutil.resolve_name(asked))
+    except Exception as error:  # the module's own code may raise anything
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"--protocol {asked} cannot be loaded: {cause}") from error
+
+
+def _own(name: str, function: Any) -> Protocol:
+    """The row of an author's own protocol, which claims nothing for it."""
+    if not inspect.iscoroutinefunction(function):
+        raise InputError(f"the protocol {name} must be an `async def` function of a party")
+    if name in PROTOCOLS:
+        raise InputError(f"{name} is the name of a built-in protocol; give yours another")
+    claim = " ".join((function.__doc__ or "").split()).partition("Reveals:")[2]
+    claim = claim.partition("Assumes:")[0].partition("Rounds:")[0].strip(" .")
+    unchecked = f"whatever the messages of {name} show, which nothing has checked"
+    return Protocol(
+        name=name,
+        summary="an author's own protocol",
+        modules=dict.fromkeys(get_args(Partition), "runner"),
+        guarantee="weaker",
+        backend=None,
+        broken_by="coalitions that only its author knows",
+        hides_supports=False,
+        opens={"unchecked": unchecked + (f". By its docstring: {claim}" if claim else "")},
+        function=Portable(function),
+    )

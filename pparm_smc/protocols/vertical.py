@@ -1,6 +1,7 @@
 """`shamir` and `ot` where each party has some of the columns."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -8,21 +9,23 @@ import numpy as np
 from pparm_smc.limits import MAX_DISTINCT_ITEMS
 from pparm_smc.mining.itemsets import Candidates
 from pparm_smc.mining.levels import Verdict
-from pparm_smc.mpc.alignment import align
+from pparm_smc.mpc.alignment import ALIGNMENT_LABELS, align
 from pparm_smc.mpc.anyone import agree_bounds
 from pparm_smc.mpc.names import broadcast_names
 from pparm_smc.mpc.plan import Columns
 from pparm_smc.mpc.product import Products
 from pparm_smc.mpc.scalar_product import products_for
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.mpc.threshold import at_least
 from pparm_smc.net.events import Progress
 from pparm_smc.protocols.joint_table import JointItems, JointTable
-from pparm_smc.protocols.judge import Judge, largest_share
-from pparm_smc.protocols.party import Findings, Goal, Party
+from pparm_smc.protocols.party import Findings, Party
+from pparm_smc.protocols.release import Goal, Release
 
 MakeProducts = Callable[[Session, Columns, int], Products]
+
+OVERLAPS = "each party's number of records, and how many each group of parties has in common"
+OWNERS = "which party holds each frequent item"
 
 
 async def mine(party: Party, make_products: MakeProducts = products_for) -> Findings:
@@ -33,36 +36,43 @@ async def mine(party: Party, make_products: MakeProducts = products_for) -> Find
     that any party has, rounded up to a power of four.
     Assumes: semi-honest parties, of whom at most t collude; private channels; DDH.
     Rounds: 1 to start (3 with oblivious transfer), those of `align`, 2 for the items, and those
-    of `Products` and `Judge.test` for each further level.
+    of `Products` and `Release.frequent` for each further level.
     """
-    net, job = party.net, party.job
+    net, release = party.net, party.release
     session = await party.session()
     table = await join_records(party, session)
 
     net.report(Progress("finding the frequent items"))
     with net.phase("level", 1):
-        goal = party.goal(await _count_records(session, table, make_products))
+        goal = await _count_records(release, session, table, make_products)
         # A join only drops records, so an item that is not frequent here is not frequent at all.
         mine = list(compress(party.baskets.names, party.baskets.item_counts() >= goal.min_count))
         if table.inner:
-            mine = await _frequent_in_join(session, table, make_products, goal, mine)
+            mine = await _frequent_in_join(release, session, table, make_products, goal, mine)
+        release.declare_result()
+        release.declare(OWNERS, "frequent items")
         items = JointItems.of(net, await broadcast_names(net, "frequent items", mine))
 
         columns = table.columns(items.owner, items.mine)
-        products = make_products(session, columns, largest_share(job, goal.transactions))
-        judge = Judge(session, job, goal, products.ring)
+        products = make_products(session, columns, release.largest_share)
+        ring = products.ring
         singles = np.arange(len(items.names), dtype=np.int32)[:, None]
-        counts = await judge.accept(await products.count(table.itemsets(columns, singles)))
+        shares = await products.count(table.itemsets(columns, singles))
+        counts = await release.counts(session, ring, shares)
 
     async def decide(candidates: Candidates) -> Verdict:
-        return await judge.test(await products.count(table.itemsets(columns, candidates)))
+        shares = await products.count(table.itemsets(columns, candidates))
+        return await release.frequent(session, ring, shares)
 
-    return await party.search(goal, items.names, counts, decide, judge.holds)
+    return await party.search(
+        goal, items.names, counts, decide, partial(release.rules, session, ring)
+    )
 
 
 async def join_records(party: Party, session: Session) -> JointTable:
     net, baskets = party.net, party.baskets
     net.report(Progress("aligning records"))
+    party.release.declare(OVERLAPS, *ALIGNMENT_LABELS)
     with net.phase("alignment"):
         alignment = await align(
             session, range(len(baskets)) if baskets.ids is None else baskets.ids
@@ -70,20 +80,31 @@ async def join_records(party: Party, session: Session) -> JointTable:
     return JointTable(net, baskets, alignment, party.job.join == "inner" and not alignment.same_ids)
 
 
-async def _count_records(session: Session, table: JointTable, make_products: MakeProducts) -> int:
+async def _count_records(
+    release: Release, session: Session, table: JointTable, make_products: MakeProducts
+) -> Goal:
     if not table.inner:
-        return table.alignment.rows
+        return release.goal(table.alignment.rows)
     columns = table.columns([], [])
     products = make_products(session, columns, columns.rows)
     shares = await products.count(table.itemsets(columns, np.zeros((1, 0), np.int32)))
-    return int((await secure_sum(session, shares, products.ring, "transactions"))[0])
+    return await release.transactions(session, shares, products.ring)
 
 
 async def _frequent_in_join(
-    session: Session, table: JointTable, make_products: MakeProducts, goal: Goal, mine: list[str]
+    release: Release,
+    session: Session,
+    table: JointTable,
+    make_products: MakeProducts,
+    goal: Goal,
+    mine: list[str],
 ) -> list[str]:
     """Test everyone's locally frequent items, unnamed and padded. Only owners get the verdicts."""
     net = session.net
+    release.declare(
+        "the most locally frequent items that any party has, rounded up to a power of four", "sizes"
+    )
+    release.declare_result("my frequent items")
     (bound,) = await agree_bounds(session, "sizes", [len(mine)], MAX_DISTINCT_ITEMS)
     columns = table.columns([owner for owner in net.parties for _ in range(bound)], mine)
     products = make_products(session, columns, 2 * goal.transactions + 2)

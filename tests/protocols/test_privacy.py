@@ -16,7 +16,7 @@ from pparm_smc.mpc.names import broadcast_names
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.party.run import run
-from pparm_smc.protocols import horizontal, judge
+from pparm_smc.protocols import horizontal, release
 from tests.protocols.cases import mine_in_memory
 
 SETTINGS = [("shamir", 3, 1), ("shamir", 4, 1), ("shamir", 5, 2), ("ot", 2, 1), ("ot", 3, 2)]
@@ -198,7 +198,7 @@ def test_opening_every_total_does_not_follow_from_the_result(monkeypatch):
         totals = await secure_sum(session, shares, ring)
         return session.net.opened(label, totals >= threshold)
 
-    monkeypatch.setattr(judge, "at_least", compare_openly)
+    monkeypatch.setattr(release, "at_least", compare_openly)
     assert not follows_from_the_result("catalog", traced("catalog", "shamir", 3, 1, 1), 3)
 
 

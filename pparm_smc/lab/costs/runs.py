@@ -21,7 +21,6 @@ from pparm_smc.lab.holdings import Holdings
 from pparm_smc.mining.result import Result
 from pparm_smc.net.settings import LinkSettings, parse_duration
 from pparm_smc.protocols.job import Job, UnsuitableProtocolError
-from pparm_smc.protocols.revealed import revealed
 from pparm_smc.protocols.table import Protocol
 from pparm_smc.util.options import Option, keywords, parse_options, take_options
 
@@ -116,7 +115,7 @@ def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, serv
     except InputError as error:
         reason = error.reason if isinstance(error, UnsuitableProtocolError) else error.message
         return Row(setting, status="not applicable", note=reason)
-    return Row(setting, job, revealed=revealed(job, setting.parties))
+    return Row(setting, job)
 
 
 def _run(
@@ -138,6 +137,7 @@ def _run(
     else:
         row.runs.append(result.cost)
         row.transactions, row.itemsets = result.transactions, len(result.found)
+        row.revealed = result.revealed
         row.checked = check is not None
         if check is None:
             row.note = "not checked, as the parties' data was not given"

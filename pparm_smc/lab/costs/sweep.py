@@ -9,7 +9,7 @@ from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import MAX_PARTIES, MAX_ROWS, MAX_SETTINGS
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.protocols.job import Job, check_takers, default_collusion, default_protocol, make_job
-from pparm_smc.protocols.table import PROTOCOLS, Protocol, find_protocol
+from pparm_smc.protocols.table import PROTOCOLS, Protocol, import_protocol
 from pparm_smc.util.options import Axis, Option, flag, options_of, whole_number
 
 _SWEPT = {
@@ -61,6 +61,9 @@ def make_settings(
 ) -> list[tuple[Protocol, Setting]]:
     """Every combination. A fault that no choice of protocol would mend is raised here."""
     chosen = [each for group in _listed("protocol", protocols, _protocols) for each in group]
+    names = [protocol.name for protocol in dict.fromkeys(chosen) if protocol]
+    if len(set(names)) < len(names):
+        raise InputError("two of the protocols have the same name")
     check_takers(options, [protocol for protocol in chosen if protocol])
     general = {name: value for name, value in options.items() if name not in _ONLY_FOR_SOME}
     firsts = {name: lists[name][0] for name in options_of(Job) if lists.get(name)}
@@ -95,4 +98,4 @@ def _protocols(name: str, typed: Any) -> tuple[Protocol | None, ...]:
     """None stands for the default, which depends on the number of parties."""
     if typed == "all":
         return tuple(PROTOCOLS.values())
-    return (None if typed == "default" else find_protocol(typed),)
+    return (None if typed == "default" else import_protocol(typed),)

@@ -84,7 +84,7 @@ def _reveals(row: Row) -> str:
     """In a few words, which `_revealed` spells out."""
     assert row.job is not None
     protocol = row.job.protocol
-    names = not protocol.full_guarantee and (row.job.partition == "vertical" or not row.job.catalog)
+    names = any(sentence.endswith("united openly") for sentence in row.revealed)
     result = "result without counts" if row.job.hide_supports else "result"
     return ", ".join([result, *["names"] * names, *protocol.opens])
 

@@ -18,7 +18,7 @@ from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, Ru
 from pparm_smc.escaping import printable
 from pparm_smc.files import atomic_write
 from pparm_smc.mpc.session import Session
-from pparm_smc.net.events import Event, LevelDone, Note
+from pparm_smc.net.events import Event, Note
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import PartyCost
@@ -34,16 +34,14 @@ from pparm_smc.party.served.ledger import VERSION_BYTES, Ledger, Use
 from pparm_smc.party.served.likeness import is_like_the_others
 from pparm_smc.party.served.policy import partition_refusal, refusal
 from pparm_smc.party.served.terms import Terms, read_proposal
-from pparm_smc.protocols.job import Job
-from pparm_smc.protocols.party import Findings, Goal, Holding
+from pparm_smc.protocols.party import Findings, Holding
+from pparm_smc.protocols.release import Bounds, Goal, Release
 from pparm_smc.protocols.results import make_result
-from pparm_smc.protocols.revealed import revealed
 from pparm_smc.protocols.runner import take_part
 
 log = logging.getLogger(__package__)
 
 _DONE = Reply(done=Empty())
-_SIZES_REVEALED = "the number of transactions and, in a vertical job, of records and overlaps"
 _VERSIONS_REVEALED = (
     "whether each party's data is the same as in an earlier job, or too close to it for its policy"
 )
@@ -74,8 +72,7 @@ class Hosting:
         self._for_owner = call.submitter == self._name
         self._request: dict[str, Any] = {"submitter": call.submitter}  # in every audit entry
         self._at_stake: list[str] = []  # what the job may have revealed so far
-        self._likeness: list[str] = []  # what a test of likeness has revealed
-        self._itemsets = 0
+        self._opened: list[str] = []  # and what its protocol has
 
     def run(self, objection: PparmError | None) -> None:
         """See the job through, unless the service has an `objection` already."""
@@ -146,23 +143,29 @@ class Hosting:
         def load() -> Holding:
             # All parties have agreed by now, so a job that one refuses costs the others nothing.
             ledger.charge_sizes(use, data.snapshot)
-            self._at_stake.append(_SIZES_REVEALED)
             return data.baskets
 
         def approve(goal: Goal) -> None:
             self._request |= goal._asdict()
-            self._policy.check_goal(self._name, goal)
+            Bounds.check_goal(bounds, goal)
             ledger.check_thresholds(use, goal.min_count)
             # Or a threshold that another party refuses would be the only one left to use here.
             self._call.reply(_DONE)
             self._call.next_order()  # proceed
             ledger.charge_job(use, goal.min_count)
-            self._at_stake = self._revealed(terms.job)
+
+        class Checked(Bounds):
+            check_goal = staticmethod(approve)
+
+        policy = self._policy
+        bounds = Checked(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
 
         async def mine(net: Network) -> Findings:
             if terms.job.partition == "vertical":
                 await self._check_likeness(net, use, data)
-            return await take_part(net, terms.job, load, approve)
+            release = Release(net, terms.job, bounds)
+            self._opened = release.revealed
+            return await take_part(net, terms.job, load, release)
 
         connection = (stream_id, folder.roster, folder.me, terms.link, mailbox)
         with self._site.switchboard.connect(*connection) as net:
@@ -180,8 +183,7 @@ class Hosting:
         if not (askers := np.flatnonzero(asks).tolist()):
             return
         self._site.ledger.charge_sizes(use, data.snapshot)
-        self._likeness = [_LIKENESS_REVEALED]
-        self._at_stake += self._likeness
+        self._at_stake.append(_LIKENESS_REVEALED)
         assert isinstance(data.baskets, Baskets)  # a vertical party's rows are at hand
         session = await Session.start(net, use.job.collusion)
         if await is_like_the_others(session, data.baskets, askers):
@@ -193,15 +195,12 @@ class Hosting:
             self._log(event.text)
         if self._for_owner:
             self._call.reply(Reply(event=msgspec.json.encode([type(event).__name__, event])))
-        if isinstance(event, LevelDone):
-            self._itemsets += event.frequent
-            self._policy.check_size(self._name, "max_itemsets", self._itemsets, "itemsets")
 
     def _publish(self, terms: Terms, findings: Findings, cost: PartyCost, seconds: float) -> None:
         own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
         result = make_result(terms.job, self._site.folder.names, findings, own_cost)
         details = result.details | {"job": terms.id.hex(), "submitter": self._call.submitter}
-        result = replace(result, revealed=self._revealed(terms.job), details=details)
+        result = replace(result, revealed=self._revealed, details=details)
 
         # The submitter chooses the id, so the name also has a part that never repeats.
         name = f"{self._site.audit.entries:06}-{terms.id.hex()}.json"
@@ -227,7 +226,7 @@ class Hosting:
         assert isinstance(error, PparmError)
         public = error if isinstance(error, PeerError) else PeerError(self._name, error.for_peers)
         failure = Failure(abort=Abort(party=public.party, problem=public.problem))
-        facts: dict[str, Any] = {"reason": str(public), "revealed_at_most": self._at_stake}
+        facts: dict[str, Any] = {"reason": str(public), "revealed_at_most": self._revealed}
         if isinstance(error, RefusedError):
             failure.rule = facts["rule"] = error.rule
         if error is not public:
@@ -241,8 +240,9 @@ class Hosting:
             self._log(str(unwritten))
         self._call.reply(Reply(failure=failure))
 
-    def _revealed(self, job: Job) -> list[str]:
-        return [*revealed(job, len(self._site.folder.roster)), _VERSIONS_REVEALED, *self._likeness]
+    @property
+    def _revealed(self) -> list[str]:
+        return [*self._opened, *self._at_stake]
 
     def _record(self, event: str, **facts: Any) -> None:
         self._site.audit.append(event, **self._request, **facts)

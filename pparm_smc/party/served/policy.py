@@ -1,6 +1,6 @@
 """What a party is willing to run. These rules look at public values only."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -10,16 +10,14 @@ from pparm_smc.net.settings import LinkSettings
 from pparm_smc.protocols.job import Job, default_collusion, hides_by_default
 from pparm_smc.protocols.table import Partition
 
-if TYPE_CHECKING:
-    from pparm_smc.protocols.party import Goal
-
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
 
 
 def refusal(party: str, rule: str, reason: str) -> RefusedError:
     """Every party gets to read the reason."""
-    which = f"its policy rule {rule}" if rule in Policy.__struct_fields__ else rule
-    return RefusedError(party, f"refused the job ({which}): {reason}", rule)
+    if rule in Policy.__struct_fields__:
+        return RefusedError.by_policy(party, rule, reason)
+    return RefusedError(party, f"refused the job ({rule}): {reason}", rule)
 
 
 def partition_refusal(party: str, partition: Partition, reason: str) -> RefusedError:
@@ -92,11 +90,6 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if link.bandwidth is not None and link.bandwidth * 8 < self.min_bandwidth_kbit * 1000:
             reason = f"--bandwidth must be at least {self.min_bandwidth_kbit}kbit"
             raise refusal(me, "min_bandwidth_kbit", reason)
-
-    def check_goal(self, me: str, goal: "Goal") -> None:
-        """Only now is it known what count a --min-support stands for."""
-        self._check_count(me, goal.min_count)
-        self.check_size(me, "max_transactions", goal.transactions, "transactions")
 
     def check_size(self, me: str, rule: str, size: float, unit: str) -> None:
         if size > (most := getattr(self, rule)):

@@ -16,9 +16,10 @@ from pparm_smc.mpc.plan import Columns
 from pparm_smc.net.events import Progress
 from pparm_smc.net.network import Network
 from pparm_smc.protocols.joint_table import JointItems, JointTable
-from pparm_smc.protocols.party import Findings, Goal, Party
+from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.published.telling import singles, spelled
-from pparm_smc.protocols.vertical import join_records
+from pparm_smc.protocols.release import Goal
+from pparm_smc.protocols.vertical import OWNERS, join_records
 
 # Gives everyone the counts of itemsets that each have two owners or more.
 Count = Callable[[Columns, Candidates], Awaitable[Counts]]
@@ -82,6 +83,10 @@ async def frequent_items(
     net, baskets = party.net, party.baskets
     net.report(Progress("finding the frequent items"))
     mine = list(compress(baskets.names, baskets.item_counts() >= goal.min_count))
+    party.release.declare(OWNERS)
+    party.release.declare(
+        "the names of each party's locally frequent items, united openly", "item names"
+    )
     held = await broadcast_names(net, "item names", mine)
     if table.inner:
         owner = np.repeat(net.parties, list(map(len, held)))

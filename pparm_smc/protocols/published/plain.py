@@ -19,6 +19,7 @@ from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.published.columns import mine_by_products
 from pparm_smc.protocols.published.rows import mine_by_sums
 from pparm_smc.protocols.published.telling import announce_counts
+from pparm_smc.protocols.vertical import OVERLAPS
 
 
 async def mine(party: Party) -> Findings:
@@ -30,6 +31,7 @@ async def mine(party: Party) -> Findings:
     net = party.net
     if party.job.partition == "horizontal":
         return await mine_by_sums(party, partial(_open_sum, net), infer=True)
+    party.release.declare(OVERLAPS)
     with net.phase("alignment"):
         alignment = await _align(net, party.baskets.ids or range(len(party.baskets)))
     inner = party.job.join == "inner" and not alignment.same_ids

@@ -11,8 +11,9 @@ from pparm_smc.mining.levels import Verdict
 from pparm_smc.mining.rules import Holds
 from pparm_smc.mpc.names import broadcast_names
 from pparm_smc.net.events import Progress
-from pparm_smc.protocols.party import Findings, Goal, Party
+from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.published.telling import singles, spelled
+from pparm_smc.protocols.release import Goal
 
 # Gives everyone the totals of the parties' counts, which are at most the second argument.
 Add = Callable[[Counts, int], Awaitable[Counts]]
@@ -65,6 +66,7 @@ async def search(
 async def _public_items(party: Party) -> list[str]:
     if party.job.catalog is not None:
         return list(party.job.catalog)
+    party.release.declare("the name of every item that each party has, united openly", "item names")
     with party.net.phase("names"):
         held = await broadcast_names(party.net, "item names", party.data.names)
     return sorted(set().union(*held))

@@ -16,7 +16,6 @@ from pparm_smc.mpc.paillier_products import PaillierKeys, PaillierProducts
 from pparm_smc.mpc.plan import Columns
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
-from pparm_smc.protocols.judge import Judge, largest_share
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.published import columns as shared
 from pparm_smc.protocols.published.telling import announce_bits, singles
@@ -32,7 +31,7 @@ async def mine(party: Party) -> Findings:
 
     Reveals: the result and the names of locally frequent items.
     Assumes: two semi-honest parties; decisional composite residuosity.
-    Rounds: 4 a level, and those of `PaillierProducts` and `Judge.accept`.
+    Rounds: 4 a level, and those of `PaillierProducts` and `Release.counts`.
     """
     net, job = party.net, party.job
     assert job.key_bits is not None
@@ -63,13 +62,13 @@ async def mine(party: Party) -> Findings:
     goal = await shared.count_records(party, table, count)
     with net.phase("level", 1):
         names, columns = await shared.frequent_items(party, table, goal, is_frequent)
-        products = make_products(columns, largest_share(job, goal.transactions))
-        judge = Judge(session, job, goal, products.ring)
+        products = make_products(columns, party.release.largest_share)
 
         async def accept(survivors: Candidates) -> Counts | None:
             if job.hide_supports and job.min_confidence is None:
                 return None
-            return await judge.accept(await products.count(table.itemsets(columns, survivors)))
+            shares = await products.count(table.itemsets(columns, survivors))
+            return await party.release.counts(session, products.ring, shares)
 
         counts = await accept(singles(len(names)))
 
@@ -77,7 +76,8 @@ async def mine(party: Party) -> Findings:
         frequent = await is_frequent(columns, candidates)
         return Verdict(frequent, await accept(candidates[frequent]))
 
-    return await party.search(goal, names, counts, decide, judge.holds)
+    holds = partial(party.release.rules, session, products.ring)
+    return await party.search(goal, names, counts, decide, holds)
 
 
 async def _decide_alone(net: Network, columns: Columns, itemsets: Candidates, least: int) -> Mask:

@@ -1,0 +1,173 @@
+"""The one interface through which a job opens anything.
+
+Every value that a party learns is recorded by `Network.opened`, under a label. While a job runs,
+the network accepts only labels that its `Release` has declared, and declaring one adds a sentence
+to `revealed`. All parties declare a disclosure before its first message is sent, whoever receives
+it. So `revealed` is complete at every moment, even for a job that then stops, and code that opens
+something else fails in every test.
+
+The parts of an exact result are opened by the methods below: N, one bit for each candidate, the
+counts of the frequent ones, and one bit for each rule.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pparm_smc.crypto.rings import Elements, Ring
+from pparm_smc.errors import PublicLimitError, RefusedError
+from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
+from pparm_smc.mining.itemsets import Counts, Mask
+from pparm_smc.mining.levels import Verdict
+from pparm_smc.mining.thresholds import minimum_count, simplest_ratio
+from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sums import secure_sum
+from pparm_smc.mpc.threshold import at_least
+from pparm_smc.protocols.job import Job
+
+if TYPE_CHECKING:
+    from pparm_smc.net.network import Network
+
+
+class Goal(NamedTuple):
+    """N and the minimum count, which all parties know."""
+
+    transactions: int
+    min_count: int
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """One party's own limits on values that become public only as the job runs.
+
+    Past one, the party refuses the job before it sends anything more.
+    """
+
+    party: str = ""
+    min_count: int = 1
+    max_transactions: int = MAX_ROWS
+    max_itemsets: int = MAX_ITEMSETS
+
+    def check_goal(self, goal: Goal) -> None:
+        if goal.min_count < self.min_count:
+            reason = (
+                f"the minimum count must be at least {self.min_count:,}, and is {goal.min_count:,}"
+            )
+            raise RefusedError.by_policy(self.party, "min_count", reason)
+        self.check_size("transactions", goal.transactions)
+
+    def check_size(self, unit: Literal["transactions", "itemsets"], size: int) -> None:
+        if size > (most := getattr(self, f"max_{unit}")):
+            reason = f"a job may have at most {most:,} {unit}"
+            raise RefusedError.by_policy(self.party, f"max_{unit}", reason)
+
+
+class Release:
+    """One party's record of what its job has opened, and the means to open the result."""
+
+    def __init__(self, net: "Network", job: Job, bounds: Bounds) -> None:
+        self.revealed: list[str] = []
+        self.bounds = bounds
+        self._net = net
+        self._job = job
+        self._goal = Goal(0, 1)
+        self._hidden: list[Elements] = []  # shares of each frequent itemset's count
+        net.declared = set()
+
+    def declare(self, sentence: str, *labels: str) -> None:
+        """Say what is about to be opened, and under which labels."""
+        if sentence not in self.revealed:
+            self.revealed.append(sentence)
+        if self._net.declared is not None:
+            self._net.declared.update(labels)
+
+    def declare_transactions(self) -> None:
+        self.declare("the number of transactions", "transactions")
+        self._declare_subtraction("its number of transactions")
+
+    def declare_result(self, *labels: str) -> None:
+        """`labels` are those of steps that open a part of the result, such as its items' names."""
+        if self._job.hide_supports:
+            rules = " and which rules hold" if self._job.min_confidence is not None else ""
+            sentence = f"which itemsets are frequent{rules}, without their counts"
+            self.declare(sentence, "frequent", "rules", *labels)
+        else:
+            self.declare("every frequent itemset, with its count", "frequent", "counts", *labels)
+            self._declare_subtraction("its count of each frequent itemset")
+
+    async def transactions(
+        self, session: Session, share: ArrayLike, ring: Ring | None = None
+    ) -> Goal:
+        """Open N from additive shares. Rounds: 1."""
+        self.declare_transactions()
+        return self.goal((await secure_sum(session, share, ring, "transactions")).item())
+
+    def goal(self, transactions: int) -> Goal:
+        """Take N, and refuse the job if it or the minimum count is out of bounds."""
+        self.declare_transactions()
+        if not 0 <= transactions <= MAX_ROWS:
+            raise PublicLimitError(
+                f"the parties together may have at most {MAX_ROWS:,} transactions"
+            )
+        min_count = minimum_count(transactions, self._job.min_support, self._job.min_count)
+        self._goal = Goal(transactions, min_count)
+        self.bounds.check_goal(self._goal)
+        return self._goal
+
+    @property
+    def largest_share(self) -> int:
+        """What the ring of the shares must hold, so that every test of the job fits in it."""
+        return 2 * self._confidence.denominator * self._goal.transactions + 2
+
+    async def frequent(self, session: Session, ring: Ring, shares: Elements) -> Verdict:
+        """Open one bit for each candidate, and then the `counts` of the frequent ones.
+
+        Rounds: those of `at_least`, and of `counts`.
+        """
+        self.declare_result()
+        transactions, min_count = self._goal
+        frequent = await at_least(session, shares, min_count, transactions, ring, label="frequent")
+        return Verdict(frequent, await self.counts(session, ring, shares[frequent]))
+
+    async def counts(self, session: Session, ring: Ring, shares: Elements) -> Counts | None:
+        """Open the counts of frequent itemsets or, with hidden supports, keep their shares.
+
+        Give it the itemsets in the order of the result, items first. Rounds: 1, unless hidden.
+        """
+        self.declare_result()
+        if self._job.hide_supports:
+            self._hidden.append(ring.reduce(shares))
+            return None
+        if not len(shares):
+            return np.zeros(0, np.int64)
+        return await secure_sum(session, shares, ring, "counts")
+
+    async def rules(
+        self, session: Session, ring: Ring, whole: NDArray[np.int32], antecedent: NDArray[np.int32]
+    ) -> Mask:
+        """Open one bit for each rule, from the kept shares. Rounds: those of `at_least`.
+
+        X -> Y holds at confidence a / b where b * count(XY) - a * count(X) is at least 0.
+        """
+        if len(self._hidden) > 1:
+            self._hidden = [np.concatenate(self._hidden)]
+        (counts,) = self._hidden
+        a, b = self._confidence.as_integer_ratio()
+        margins = ring.combine([b, -a], [counts[whole], counts[antecedent]])
+        return await at_least(session, margins, 0, b * self._goal.transactions, ring, label="rules")
+
+    @property
+    def _confidence(self) -> Fraction:
+        """The confidence that shares are tested against. With counts shown, none is."""
+        if not self._job.hide_supports or self._job.min_confidence is None:
+            return Fraction(0)
+        return simplest_ratio(self._job.min_confidence, self._goal.transactions)
+
+    def _declare_subtraction(self, what: str) -> None:
+        parties = self._net.size
+        if self._job.partition == "horizontal" and self._job.collusion == parties - 1:
+            who = "the other party" if parties == 2 else "all the other parties together"
+            self.declare(f"of each party, to {who}, by subtraction: {what}")
