@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from pparm_smc.lab.costs import compare as compare
     from pparm_smc.mining.result import Result as Result
     from pparm_smc.report.page import write_report as write_report
-    from pparm_smc.sanitize.api import compare_hiding as compare_hiding
-    from pparm_smc.sanitize.api import evaluate as evaluate
-    from pparm_smc.sanitize.api import hide as hide
-    from pparm_smc.sanitize.mask.api import estimate as estimate
-    from pparm_smc.sanitize.mask.api import evaluate_estimates as evaluate_estimates
-    from pparm_smc.sanitize.mask.api import randomize as randomize
+    from pparm_smc.sanitize.hiding.api import compare_hiding as compare_hiding
+    from pparm_smc.sanitize.hiding.api import evaluate as evaluate
+    from pparm_smc.sanitize.hiding.api import hide as hide
+    from pparm_smc.sanitize.randomize.api import estimate as estimate
+    from pparm_smc.sanitize.randomize.api import evaluate_estimates as evaluate_estimates
+    from pparm_smc.sanitize.randomize.api import randomize as randomize
 
 __version__ = "0.1.0"
 
@@ -30,12 +30,12 @@ _MODULE_OF = {
     "submit": "deployment",
     "Result": "mining.result",
     "write_report": "report.page",
-    "hide": "sanitize.api",
-    "evaluate": "sanitize.api",
-    "compare_hiding": "sanitize.api",
-    "randomize": "sanitize.mask.api",
-    "estimate": "sanitize.mask.api",
-    "evaluate_estimates": "sanitize.mask.api",
+    "hide": "sanitize.hiding.api",
+    "evaluate": "sanitize.hiding.api",
+    "compare_hiding": "sanitize.hiding.api",
+    "randomize": "sanitize.randomize.api",
+    "estimate": "sanitize.randomize.api",
+    "evaluate_estimates": "sanitize.randomize.api",
     "compare": "lab.costs",
     "PparmError": "errors",
     "InputError": "errors",

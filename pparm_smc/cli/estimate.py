@@ -20,7 +20,7 @@ _SAFE_STANDARD_ERRORS = 3
 def command(noisy: str, source: dict[str, Any], **options: Any) -> None:
     """Mine randomised data, with estimates of the true supports."""
     from pparm_smc.sanitize.inputs import plain_baskets
-    from pparm_smc.sanitize.mask.api import estimate
+    from pparm_smc.sanitize.randomize.api import estimate
 
     destination = Destination.take(options)
     destination.check(plain_baskets(noisy, source).files())

@@ -47,15 +47,15 @@ def command(
     given = {name: value for name, value in options.items() if value is not None}
     report: Any
     if "keep" in given and released is not None:
-        from pparm_smc.sanitize.mask.api import evaluate_estimates
+        from pparm_smc.sanitize.randomize.api import evaluate_estimates
 
         _allow_only(given, {"keep", "catalog"}, "randomised data")
         report = evaluate_estimates(data, released, **given, **source)
     elif "sensitive" not in given:
         raise click.UsageError("give --sensitive FILE, or the randomised file and its --keep")
     elif released is not None:
-        from pparm_smc.sanitize.api import evaluate
-        from pparm_smc.sanitize.patterns import listed
+        from pparm_smc.sanitize.hiding.api import evaluate
+        from pparm_smc.sanitize.hiding.patterns import listed
 
         _allow_only(given, _HIDING, "a file that is already hidden")
         report = evaluate(data, released, **given, **source)
@@ -77,7 +77,7 @@ def _allow_only(given: dict[str, Any], allowed: set[str], task: str) -> None:
 
 def _compare(data: str, source: dict[str, Any], given: dict[str, Any]) -> Any:
     from pparm_smc.pictures import check_picture
-    from pparm_smc.sanitize.api import compare_hiding
+    from pparm_smc.sanitize.hiding.api import compare_hiding
     from pparm_smc.sanitize.inputs import Input
 
     plot, algorithms = given.pop("plot", None), given.pop("algorithm", "all")

@@ -20,7 +20,7 @@ from pparm_smc.escaping import printable
 def _list_algorithms(context: click.Context, option: click.Parameter, wanted: bool) -> None:
     if not wanted:
         return
-    from pparm_smc.sanitize.algorithms.table import ALGORITHMS
+    from pparm_smc.sanitize.hiding.registry import ALGORITHMS
     from pparm_smc.terminal import columns
 
     rows = [(each.name, each.hides, f"{each.edit} {each.summary}") for each in ALGORITHMS]
@@ -61,7 +61,7 @@ def command(data: str, source: dict[str, Any], as_json: bool, **options: Any) ->
     stated thresholds: mining at lower ones can bring a pattern back.
     """
     use_one_blas_thread()
-    from pparm_smc.sanitize.api import hide
+    from pparm_smc.sanitize.hiding.api import hide
 
     hidden = hide(data, **options, **source)
     print_notes(hidden.notes)

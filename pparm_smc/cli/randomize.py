@@ -25,7 +25,7 @@ def command(data: str, source: dict[str, Any], as_json: bool, **options: Any) ->
     `pparm estimate` mines the output. Each run is different, and publishing two runs of the same
     data reveals more than one does.
     """
-    from pparm_smc.sanitize.mask.api import randomize
+    from pparm_smc.sanitize.randomize.api import randomize
 
     noisy = randomize(data, **options, **source)
     print_notes(noisy.notes)

@@ -15,11 +15,11 @@ from benchmarks.harness import miners
 from benchmarks.harness.bench import Bench, MissingError, Sample
 from benchmarks.harness.commands import PPARM, run_command
 from benchmarks.harness.tables import Table, Target, worst
-from pparm_smc.sanitize.algorithms.table import ALGORITHMS, DEFAULT
-from pparm_smc.sanitize.api import compare_hiding
+from pparm_smc.sanitize.hiding.api import compare_hiding
+from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.patterns import Pattern
+from pparm_smc.sanitize.hiding.registry import ALGORITHMS, DEFAULT
 from pparm_smc.sanitize.inputs import Input
-from pparm_smc.sanitize.mined import Mined
-from pparm_smc.sanitize.patterns import Pattern
 from pparm_smc.sanitize.thresholds import Thresholds
 
 SEED = 2027

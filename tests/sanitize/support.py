@@ -4,7 +4,7 @@ from itertools import combinations
 
 from hypothesis import strategies as st
 
-from pparm_smc.sanitize.api import hide
+from pparm_smc.sanitize.hiding.api import hide
 from tests import oracle
 
 ITEMS = "abcde"

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from pparm_smc.cli import pparm
 from pparm_smc.errors import InputError, RunError
-from pparm_smc.sanitize.algorithms.table import ALGORITHMS
-from pparm_smc.sanitize.api import evaluate, hide
+from pparm_smc.sanitize.hiding.api import evaluate, hide
+from pparm_smc.sanitize.hiding.registry import ALGORITHMS
 
 LONG = "visit,drug,dose\n7,a,1\n7,b,2\n3,b,3\n3,a,4\n5,a,5\n7,c,6\n9,b,7\n9,c,8\n"
 TABLE = "id,name,sex,ill\n3,Kim,f,yes\n1,Lou,f,yes\n2,Max,f,no\n4,Noa,m,yes\n"

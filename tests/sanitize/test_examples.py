@@ -10,14 +10,14 @@ import pytest
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import RunError
-from pparm_smc.sanitize.api import evaluate
-from pparm_smc.sanitize.mask.distort import privacy_percent
-from pparm_smc.sanitize.mask.reconstruct import mine_estimates
-from pparm_smc.sanitize.mined import Mined
-from pparm_smc.sanitize.patterns import Pattern
-from pparm_smc.sanitize.sheet import Sheet
+from pparm_smc.sanitize.hiding.api import evaluate
+from pparm_smc.sanitize.hiding.database import Sheet
+from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.patterns import Pattern
+from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.randomize.distort import privacy_percent
+from pparm_smc.sanitize.randomize.reconstruct import mine_estimates
 from pparm_smc.sanitize.thresholds import Thresholds
-from pparm_smc.sanitize.watch import Watch
 from tests.sanitize.support import baskets, edited, edits, found, hidden, lines
 
 BOOK = "abf abcd acf a be abcde d abce bc acde"

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.mining import levels
-from pparm_smc.sanitize.mask import distort as distort_module
-from pparm_smc.sanitize.mask.api import estimate, evaluate_estimates, randomize
-from pparm_smc.sanitize.mask.distort import coins, distort
-from pparm_smc.sanitize.mask.reconstruct import mine_estimates
+from pparm_smc.sanitize.randomize import distort as distort_module
+from pparm_smc.sanitize.randomize.api import estimate, evaluate_estimates, randomize
+from pparm_smc.sanitize.randomize.distort import coins, distort
+from pparm_smc.sanitize.randomize.reconstruct import mine_estimates
 from tests import oracle
 from tests.sanitize.support import baskets, row_lists
 

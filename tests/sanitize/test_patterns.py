@@ -1,8 +1,8 @@
 import pytest
 
 from pparm_smc.errors import InputError, LimitError
-from pparm_smc.sanitize import patterns
-from pparm_smc.sanitize.patterns import Pattern, read_patterns
+from pparm_smc.sanitize.hiding import patterns
+from pparm_smc.sanitize.hiding.patterns import Pattern, read_patterns
 
 NAMES = sorted(["a", "b", "c", "whole milk", "x,y", "p->q", "*", '5" disc', "# 1", "é", "sex=f"])
 

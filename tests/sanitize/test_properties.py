@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pparm_smc.data.synthetic import generate
 from pparm_smc.errors import RunError
 from pparm_smc.mining.cleartext import mine_baskets
-from pparm_smc.sanitize.algorithms import genetic
-from pparm_smc.sanitize.algorithms.table import ALGORITHMS
-from pparm_smc.sanitize.api import compare_hiding, evaluate, hide
-from pparm_smc.sanitize.guided import exposure, plan, search
+from pparm_smc.sanitize.hiding.algorithms import genetic
+from pparm_smc.sanitize.hiding.api import compare_hiding, evaluate, hide
+from pparm_smc.sanitize.hiding.guided import exposure, plan, search
+from pparm_smc.sanitize.hiding.registry import ALGORITHMS
 from pparm_smc.sanitize.inputs import Input
 from tests.sanitize.support import every_deletion, found, itemsets, lines, row_lists, rules
 

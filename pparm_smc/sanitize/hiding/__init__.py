@@ -1,0 +1,1 @@
+"""Hiding of sensitive itemsets and rules."""

@@ -1,0 +1,131 @@
+"""Integer programs over a sheet's cells, solved by HiGHS."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pparm_smc.sanitize.hiding.database import Floats, Ints, Target
+from pparm_smc.sanitize.hiding.side_effects import Watch
+
+Terms = Sequence[tuple[ArrayLike, float]]  # variables, and the coefficient of each of them
+
+
+class Solution(NamedTuple):
+    """The best values found, if any, and whether they or their absence is proven."""
+
+    values: Ints | None
+    proven: bool
+
+
+class Program:
+    """Minimise a cost over whole numbers from 0 up."""
+
+    def __init__(self) -> None:
+        self._costs: list[float] = []
+        self._uppers: list[float] = []
+        self._bounds: list[tuple[float, float]] = []
+        self._columns: list[Ints] = []
+        self._coefficients: list[Floats] = []
+
+    def variables(self, costs: ArrayLike, uppers: ArrayLike = 1) -> Ints:
+        costs, uppers = np.broadcast_arrays(np.atleast_1d(costs), uppers)
+        self._costs += costs.tolist()
+        self._uppers += uppers.tolist()
+        return np.arange(len(self._costs) - len(costs), len(self._costs))
+
+    def require(self, terms: Terms, least: float = -math.inf, most: float = math.inf) -> int:
+        """Bound a sum, and give the number of that constraint."""
+        parts = [np.atleast_1d(variables).astype(np.int64) for variables, _ in terms]
+        columns, place = np.unique(np.concatenate(parts), return_inverse=True)
+        coefficients = np.repeat([factor for _, factor in terms], list(map(len, parts)))
+        self._columns.append(columns)
+        self._coefficients.append(np.bincount(place, coefficients).astype(np.float64))
+        self._bounds.append((least, most))
+        return len(self._bounds) - 1
+
+    def solve(
+        self, seconds: float, *, ignore: Sequence[int] = (), start: Floats | None = None
+    ) -> Solution:
+        """Solve without the constraints in `ignore`. `start` suggests the first few values."""
+        bounds = np.array(self._bounds, dtype=np.float64).reshape(-1, 2)
+        bounds[list(ignore)] = -math.inf, math.inf
+        model = highspy.HighsLp()
+        model.num_col_, model.num_row_ = len(self._costs), len(bounds)
+        model.col_cost_ = np.array(self._costs, dtype=np.float64)
+        model.col_lower_, model.col_upper_ = [0.0] * len(self._costs), self._uppers
+        model.integrality_ = [highspy.HighsVarType.kInteger] * len(self._costs)
+        model.row_lower_, model.row_upper_ = bounds[:, 0].tolist(), bounds[:, 1].tolist()
+        model.a_matrix_.format_ = highspy.MatrixFormat.kRowwise
+        model.a_matrix_.start_ = np.cumsum([0, *map(len, self._columns)]).tolist()
+        model.a_matrix_.index_ = np.concatenate(self._columns).tolist()
+        model.a_matrix_.value_ = np.concatenate(self._coefficients).tolist()
+        highs = highspy.Highs()  # type: ignore[no-untyped-call]
+        highs.silent()
+        highs.setOptionValue("mip_rel_gap", 0.0)
+        highs.setOptionValue("time_limit", max(float(seconds), 0.0))
+        highs.passModel(model)
+        if start is not None:
+            highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
+        highs.run()
+        status = highs.getModelStatus()
+        proven = status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible)
+        if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
+            return Solution(None, proven)
+        return Solution(np.rint(highs.getSolution().col_value).astype(np.int64), proven)
+
+
+class Deletions(Program):
+    """A program with a variable for each item of each target in each of its full rows."""
+
+    def __init__(self, watch: Watch, targets: Sequence[Target], cost: float) -> None:
+        super().__init__()
+        self.watch = watch
+        self.rows = watch.sheet.full_rows(*targets)
+        editable = watch.sheet.editable(targets)[:, self.rows]
+        self._cells = np.full(editable.shape, -1)
+        self._cells[editable] = self.variables(np.full(np.count_nonzero(editable), cost))
+        self._any_of: dict[tuple[int, ...], int] = {}
+
+    def hits_on_items(self, items: Sequence[int]) -> Ints:
+        """Variables whose sum is the number of rows that stop supporting some sensitive items."""
+        return self._hits(np.array(items), self.watch.sheet.holds_all(items)[self.rows])
+
+    def hits_on_itemsets(self, which: Ints) -> list[Ints]:
+        """The same for each of some frequent itemsets."""
+        holds = self.watch.holds(which, range(len(self._cells)))
+        return list(map(self._hits, holds, self.watch.cover(which, self.rows)))
+
+    def values_for(self, rows: Ints, items: Ints) -> Floats:
+        """The values of the cells' variables, which come first, for some deletions."""
+        deleted = np.zeros(self._cells.shape)
+        deleted[items, self.rows.searchsorted(rows)] = 1
+        return deleted[self._cells >= 0]
+
+    def chosen(self, values: Ints) -> tuple[Ints, Ints]:
+        """The rows and items to delete."""
+        items, rows = np.nonzero((self._cells >= 0) & (values[self._cells] > 0))
+        return self.rows[rows], items
+
+    def _hits(self, items: ArrayLike, rows: ArrayLike) -> Ints:
+        cells = self._cells[np.ix_(np.asarray(items), np.asarray(rows))]
+        editable = (cells >= 0).sum(axis=0)
+        several = [
+            self._any(tuple(v for v in row if v >= 0)) for row in cells.T[editable > 1].tolist()
+        ]
+        return np.array(
+            [*cells[:, editable == 1].max(axis=0, initial=-1), *several], dtype=np.int64
+        )
+
+    def _any(self, cells: tuple[int, ...]) -> int:
+        """A variable that is 1 when any of the cells is deleted."""
+        if cells not in self._any_of:
+            (either,) = self.variables(0)
+            for cell in cells:
+                self.require([(either, 1), (cell, -1)], least=0)
+            self.require([(either, 1), (cells, -1)], most=0)
+            self._any_of[cells] = either
+        return self._any_of[cells]

@@ -1,0 +1,177 @@
+"""Hide patterns, measure a release, and compare the algorithms.
+
+`data` is a path, an iterable of baskets or a DataFrame, and `reading` holds the options of its
+layout, as for `mine`. `sensitive` is the path of a file, or a list of its lines or of itemsets.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.write import check_rewrite, rewrite, write_baskets
+from pparm_smc.errors import InputError, PparmError, RunError
+from pparm_smc.files import check_output
+from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.sanitize.hiding import rounds
+from pparm_smc.sanitize.hiding.comparison import Comparison, Trial
+from pparm_smc.sanitize.hiding.metrics import Evaluation, measure
+from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.patterns import Pattern, Sensitive, listed, read_patterns
+from pparm_smc.sanitize.hiding.registry import (
+    ALGORITHMS,
+    DEFAULT,
+    Algorithm,
+    Settings,
+    find_algorithm,
+)
+from pparm_smc.sanitize.inputs import Input
+from pparm_smc.sanitize.thresholds import Thresholds
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """The edited `baskets`, which give lists of names when iterated, and what the edits cost."""
+
+    baskets: Baskets
+    algorithm: str
+    evaluation: Evaluation
+    notes: list[str]
+
+
+def hide(
+    data: Any,
+    sensitive: Sensitive,
+    *,
+    min_support: Threshold | None = None,
+    min_count: int | None = None,
+    min_confidence: Threshold | None = None,
+    max_length: int | None = None,
+    algorithm: str = DEFAULT,
+    output: str | os.PathLike[str] | None = None,
+    margin: Threshold | None = None,
+    disclosure: Threshold | None = None,
+    window: int | None = None,
+    time_limit: float | None = None,
+    allow_visible: bool = False,
+    **reading: Any,
+) -> Hidden:
+    """Edit the data so that a miner at these thresholds finds no sensitive pattern.
+
+    The result is mined again. If a pattern still shows, this raises `RunError` and writes nothing,
+    unless `allow_visible`. `output` gets a file's own layout, and data in memory as baskets.
+    """
+    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    chosen = find_algorithm(algorithm)
+    settings = Settings.parse([chosen], margin, disclosure, window, time_limit)
+    original = Input(data, reading)
+    if output is not None:
+        check_output(Path(output), original.files(sensitive))
+        if original.source.path:
+            check_rewrite(original.source, Path(output))
+    before, patterns = _prepare(original, sensitive, thresholds)
+    outcome = rounds.run(chosen, before, patterns, settings, original.layout)
+    evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
+    notes = list(outcome.notes)
+    if evaluation.never_visible:
+        notes.insert(0, f"not visible to begin with: {listed(evaluation.never_visible)}")
+    if visible := evaluation.still_visible or outcome.visible:
+        failure = f"{chosen.name} left {len(visible):,} still visible: {listed(visible)}"
+        if not allow_visible:
+            raise RunError(
+                f"{failure}. Nothing was written. The default algorithm hides everything; "
+                "--allow-visible keeps this output for a comparison"
+            )
+        notes.append(f"not safe to publish: {failure}")
+    if output is not None:
+        notes += _write(original, outcome, chosen, Path(output))
+    return Hidden(outcome.baskets, chosen.name, evaluation, notes)
+
+
+def evaluate(
+    data: Any,
+    released: Any,
+    sensitive: Sensitive,
+    *,
+    min_support: Threshold | None = None,
+    min_count: int | None = None,
+    min_confidence: Threshold | None = None,
+    max_length: int | None = None,
+    **reading: Any,
+) -> Evaluation:
+    """Mine the original and a release in the same layout, and measure the differences."""
+    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    original = Input(data, reading)
+    before, patterns = _prepare(original, sensitive, thresholds)
+    return measure(before, original.release(released), patterns)
+
+
+def compare_hiding(
+    data: Any,
+    sensitive: Sensitive,
+    *,
+    min_support: Threshold | None = None,
+    min_count: int | None = None,
+    min_confidence: Threshold | None = None,
+    max_length: int | None = None,
+    algorithms: Sequence[str] | str = "all",
+    margin: Threshold | None = None,
+    disclosure: Threshold | None = None,
+    window: int | None = None,
+    time_limit: float | None = None,
+    on_start: Callable[[str], None] = lambda name: None,
+    **reading: Any,
+) -> Comparison:
+    """Run each algorithm that fits, and measure it. `on_start` is told each one's name."""
+    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    names = algorithms.split(",") if isinstance(algorithms, str) else list(algorithms)
+    chosen = ALGORITHMS if names == ["all"] else list(dict.fromkeys(map(find_algorithm, names)))
+    settings = Settings.parse(chosen, margin, disclosure, window, time_limit)
+    original = Input(data, reading)
+    before, patterns = _prepare(original, sensitive, thresholds)
+    # Mining the original comes first, or the first algorithm would be timed with it.
+    if not measure(before, before.baskets, patterns).sensitive:
+        raise InputError(f"nothing to hide, as none is visible to begin with: {listed(patterns)}")
+    trials, skipped = [], {}
+    for algorithm in chosen:
+        on_start(algorithm.name)
+        try:
+            start = time.perf_counter()
+            outcome = rounds.run(algorithm, before, patterns, settings, original.layout)
+            seconds = time.perf_counter() - start
+            evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
+        except PparmError as error:
+            skipped[algorithm.name] = str(error)
+        else:
+            trials.append(Trial(algorithm.name, evaluation, seconds, outcome.notes))
+    if not trials:
+        raise InputError("\n".join(skipped.values()) or "name an algorithm")
+    return Comparison(sorted(trials, key=Trial.rank), skipped)
+
+
+def _prepare(
+    original: Input, sensitive: Sensitive, thresholds: Thresholds
+) -> tuple[Mined, list[Pattern]]:
+    patterns = read_patterns(sensitive, original.baskets.names, original.source.encoding)
+    rules = [pattern for pattern in patterns if pattern.is_rule]
+    if rules and thresholds.confidence is None:
+        raise InputError(f"a sensitive rule needs --min-confidence: {listed(rules, 2)}")
+    return Mined(original.baskets, thresholds), patterns
+
+
+def _write(original: Input, outcome: rounds.Outcome, algorithm: Algorithm, path: Path) -> list[str]:
+    """Both writers refuse data that would not read back as it is here, where it was mined."""
+    if original.source.path is None:
+        write_baskets(path, outcome.baskets)
+        return []
+    # In a long file, the other columns of a row that says "unknown" would tell that it is present.
+    bare = original.layout == "long" and algorithm.edit == "blocks"
+    rewrite(original.source, outcome.baskets, path, outcome.kept_rows, bare=bare)
+    if bare:
+        return ["the other columns are left empty, as they would tell blocked items from decoys"]
+    if original.layout == "long" and algorithm.edit in ("inserts", "moves"):
+        return ["inserted rows stand out by their place and their empty other columns"]
+    return []

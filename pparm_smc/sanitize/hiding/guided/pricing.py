@@ -1,0 +1,71 @@
+"""A smooth stand-in for the harm, which tells a search how near each pattern is to its threshold.
+
+A pattern's margin is the number of rows that it can still lose (a ghost's: that it must not make
+up). Its strain rises from 0 to 1 as the margin passes zero, steeply if the pattern's width is
+small. So a deletion is dear when it brings a pattern near to the threshold, and nearly free when
+the pattern is safe or is lost for good. Past zero the strain goes on rising by `pull` times a
+logarithm, which draws a lost pattern back.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pparm_smc.sanitize.hiding.database import Floats, Ints
+from pparm_smc.sanitize.hiding.stakes import Stakes
+
+
+@dataclass(frozen=True)
+class Strain:
+    stakes: Stakes
+    widths: Floats
+    pull: float
+
+    def total(self, counts: Floats) -> float:
+        return float(self._each(np.minimum(*self._margins(counts))).sum())
+
+    def prices(self, counts: Floats) -> Floats:
+        """For each itemset, what losing one more row adds to the total."""
+        stakes = self.stakes
+        support, confidence = self._margins(counts)
+        margins = np.minimum(support, confidence)
+        now = self._each(margins)
+        prices = np.bincount(stakes.whole, self._each(margins - 1) - now, len(counts))
+        if stakes.confidence:
+            raised = self._each(np.minimum(support, confidence + float(stakes.confidence)))
+            prices += np.bincount(np.maximum(stakes.left, 0), raised - now, len(counts))
+        return prices.astype(np.float64, copy=False)
+
+    def sample(self, counts: Ints, size: int, spread: float, rng: np.random.Generator) -> "Strain":
+        """At most `size` patterns that stand for all, favouring those within `spread` rows.
+
+        This is priority sampling (Duffield, Lund and Thorup), so totals stay unbiased.
+        """
+        if len(self.stakes) <= size:
+            return self
+        widths = self.widths + spread
+        distance = widths + np.abs(np.minimum(*self._margins(counts.astype(np.float64))))
+        importance = np.abs(self.stakes.worth) * widths / distance**2
+        priority = importance / (1 - rng.random(len(importance)))
+        order = np.argpartition(-priority, size)
+        kept = np.sort(order[:size])
+        stakes = self.stakes[kept]
+        worth = stakes.worth * np.maximum(1, priority[order[size]] / importance[kept])
+        return Strain(replace(stakes, worth=worth), self.widths[kept], self.pull)
+
+    def _margins(self, counts: Floats) -> tuple[Floats, Floats]:
+        """To each threshold, which is put between the last count that passes and the next."""
+        stakes = self.stakes
+        whole = counts[stakes.whole]
+        support = whole - (stakes.min_count - 0.5)
+        if not stakes.confidence:
+            return support, support
+        confidence = whole - float(stakes.confidence) * counts[stakes.left] + 0.1
+        return support, np.where(stakes.left < 0, np.inf, confidence)
+
+    def _each(self, margins: Floats) -> Floats:
+        worth = self.stakes.worth
+        safety = margins * np.sign(worth) / self.widths
+        step = 0.5 - 0.5 * safety / (1 + np.abs(safety))
+        each: Floats = np.abs(worth) * (step + self.pull * np.log1p(np.maximum(-safety, 0)))
+        return each

@@ -1,0 +1,103 @@
+"""What a miner finds in one data set, and which sensitive patterns are among it."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.mining.cleartext import mine_baskets
+from pparm_smc.mining.itemsets import Itemsets
+from pparm_smc.mining.rules import Rules, confident_rules
+from pparm_smc.sanitize.hiding.database import Bools, Ints, Sheet
+from pparm_smc.sanitize.hiding.patterns import Pattern, check_number
+from pparm_smc.sanitize.thresholds import Thresholds
+
+_CACHED_BYTES = 1 << 28
+
+
+class Mined:
+    """A data set at some thresholds. Each part is mined when it is first asked for."""
+
+    def __init__(self, baskets: Baskets, thresholds: Thresholds) -> None:
+        self.baskets = baskets
+        self.thresholds = thresholds
+        self.min_count = thresholds.min_count(len(baskets))
+        self._has: dict[str, Bools] = {}
+
+    @cached_property
+    def itemsets(self) -> Itemsets:
+        return mine_baskets(self.baskets, self.min_count, self.thresholds.max_length)
+
+    @cached_property
+    def rules(self) -> Rules:
+        assert self.thresholds.confidence is not None
+        return confident_rules(self.itemsets, self.thresholds.confidence)
+
+    @cached_property
+    def table(self) -> NDArray[np.int32]:
+        """One row an itemset. Short ones repeat their last item, which changes no count."""
+        levels = self.itemsets.levels or [np.zeros((0, 1), dtype=np.int32)]
+        padded = [((0, 0), (0, len(levels) - level.shape[1])) for level in levels]
+        return np.concatenate([np.pad(*pair, "edge") for pair in zip(levels, padded, strict=True)])
+
+    @cached_property
+    def code(self) -> dict[str, int]:
+        """The number of each frequent item."""
+        return {name: index for index, name in enumerate(self.itemsets.names)}
+
+    def has(self, name: str) -> Bools:
+        """Which frequent itemsets have this item."""
+        if name not in self._has:
+            if len(self._has) * len(self.table) > _CACHED_BYTES:
+                self._has.clear()
+            self._has[name] = np.asarray((self.table == self.code.get(name, -1)).any(axis=1))
+        return self._has[name]
+
+    def supersets(self, itemsets: Iterable[Sequence[str]]) -> Bools:
+        """Which frequent itemsets contain any of these."""
+        found = np.zeros(len(self.table), dtype=bool)
+        for names in itemsets:
+            found |= reduce(np.logical_and, map(self.has, names))
+        return found
+
+    def covered_itemsets(self, patterns: Sequence[Pattern]) -> Bools:
+        """Which itemsets cannot outlive a sensitive one."""
+        return self.supersets(pattern.items for pattern in patterns if not pattern.is_rule)
+
+    def covered_rules(self, patterns: Sequence[Pattern]) -> Bools:
+        """Which rules are sensitive, or cannot outlive a sensitive itemset."""
+        rules = self.rules
+        found = self.covered_itemsets(patterns)[rules.whole]
+        for pattern in patterns:
+            if pattern.wildcard:
+                side = rules.antecedent if pattern.left else rules.consequent
+                found |= self.supersets([pattern.items])[side]
+            elif pattern.is_rule:
+                # An itemset comes before its supersets, and rules are in the order of their wholes.
+                wholes = np.flatnonzero(self.supersets([pattern.items]))
+                if len(wholes):
+                    same = slice(*rules.whole.searchsorted([wholes[0], wholes[0] + 1]))
+                    found[same] |= rules.antecedent[same] == self.supersets([pattern.left]).argmax()
+        return found
+
+    def spelled_out(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        """The patterns, with each wildcard replaced by the rules that it matches here."""
+        plain = [pattern for pattern in patterns if not pattern.wildcard]
+        if len(plain) == len(patterns):
+            return plain
+        matches = np.flatnonzero(self.covered_rules([p for p in patterns if p.wildcard]))
+        check_number(len(matches))
+        return list(dict.fromkeys([*plain, *self.rule_patterns(matches)]))
+
+    def rule_patterns(self, which: Ints | slice) -> list[Pattern]:
+        rules = self.rules[which]
+        sides = self.itemsets.tuples(rules.antecedent), self.itemsets.tuples(rules.consequent)
+        return list(map(Pattern, *sides))
+
+    def visible(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        """The patterns that a miner finds. Listed ones are counted, so their length is no limit."""
+        patterns = self.spelled_out(patterns)
+        sheet = Sheet(self.baskets, patterns, self.thresholds)
+        return [p for p, target in zip(patterns, sheet.targets, strict=True) if sheet.need(target)]

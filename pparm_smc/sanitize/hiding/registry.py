@@ -1,0 +1,192 @@
+"""Every hiding algorithm, what it can hide, and the settings that it takes."""
+
+import difflib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+from pparm_smc.errors import InputError
+from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.sanitize.hiding.algorithms import (
+    amiri,
+    border,
+    dsrrc,
+    exact,
+    oliveira,
+    verykios,
+    wang,
+)
+from pparm_smc.sanitize.hiding.algorithms.blocking import blocking
+from pparm_smc.sanitize.hiding.algorithms.genetic import genetic
+from pparm_smc.sanitize.hiding.database import Sheet
+from pparm_smc.sanitize.hiding.guided.plan import guided
+from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.patterns import Pattern, listed
+from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.stakes import Stakes
+from pparm_smc.sanitize.thresholds import parse_share
+
+DEFAULT = "guided"
+
+
+@dataclass(frozen=True)
+class Settings:
+    margin: Fraction = Fraction(0)
+    disclosure: Fraction | None = Fraction(0)
+    window: int = 10_000
+    time_limit: float = 30
+
+    @classmethod
+    def parse(
+        cls,
+        algorithms: Sequence["Algorithm"],
+        margin: Threshold | None,
+        disclosure: Threshold | None,
+        window: int | None,
+        time_limit: float | None,
+    ) -> "Settings":
+        """Check settings as users type them. One that no chosen algorithm takes is an error."""
+        given = {"disclosure": disclosure, "window": window, "time-limit": time_limit}
+        for option, value in given.items():
+            if value is not None and not any(option in each.options for each in algorithms):
+                takers = ", ".join(each.name for each in ALGORITHMS if option in each.options)
+                raise InputError(f"--{option} applies only to {takers}")
+        if window is not None and window < 1:
+            raise InputError("--window is a number of rows, 1 or more")
+        if time_limit is not None and not 0 < time_limit < math.inf:
+            raise InputError("--time-limit is a number of seconds above 0")
+        return cls(
+            parse_share(margin or 0, "--margin"),
+            None if disclosure == "auto" else parse_share(disclosure or 0, "--disclosure"),
+            min(int(window or cls.window), 2**62),
+            time_limit or cls.time_limit,
+        )
+
+
+@dataclass
+class Job:
+    """What an algorithm works on. `patterns` are the user's, which may be more than the targets."""
+
+    sheet: Sheet
+    mined: Mined
+    patterns: list[Pattern]
+    settings: Settings
+
+    @cached_property
+    def watch(self) -> Watch:
+        return Watch(self.sheet, self.mined)
+
+    @cached_property
+    def stakes(self) -> Stakes:
+        return Stakes.of(self.watch, self.patterns)
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """One that hides itemsets hides a rule by making its itemset infrequent. `run` gives notes."""
+
+    name: str
+    hides: Literal["itemsets", "rules", "both"]
+    edit: Literal["deletes", "inserts", "moves", "blocks", "drops rows"]
+    summary: str
+    run: Callable[[Job], list[str] | None]
+    options: tuple[str, ...] = ()
+    single_item_side: Literal["left", "right"] | None = None
+
+    def check_fit(self, patterns: Sequence[Pattern], layout: str) -> None:
+        itemsets = [pattern for pattern in patterns if not pattern.is_rule]
+        if self.hides == "rules" and itemsets:
+            raise InputError(
+                f"{self.name} lowers confidence, so it hides only rules, not itemsets: "
+                f"{listed(itemsets, 2)}. For all rules with an item, write a -> * or * -> a"
+            )
+        if side := self.single_item_side:
+            wide = [pattern for pattern in patterns if len(getattr(pattern, side)) > 1]
+            if wide:
+                raise InputError(
+                    f"{self.name} hides only rules with one item on the {side}, unlike "
+                    f"{listed(wide, 2)}. mdsrrc takes any rule"
+                )
+        if layout == "table" and self.edit in ("inserts", "moves"):
+            raise InputError(f"{self.name} inserts items, but a table's cell holds one value")
+
+
+_QUOTA, _TIMED = ("disclosure",), ("time-limit",)
+
+# fmt: off
+ALGORITHMS = [
+    Algorithm("guided", "both", "deletes",
+              "what least endangers other patterns (the default)",
+              lambda job: guided(job.watch, job.stakes, job.settings.time_limit), _TIMED),
+    Algorithm("isl", "rules", "inserts", "the left side, into the shortest rows",
+              lambda job: wang.ISL.run(job.sheet)),
+    Algorithm("dsr", "rules", "deletes", "a right item; takes rules by their left side",
+              lambda job: wang.DSR.run(job.sheet)),
+    Algorithm("dcis", "rules", "inserts", "the left side, into rows with neither side",
+              lambda job: wang.DCIS.run(job.sheet)),
+    Algorithm("dcds", "rules", "deletes", "a right item; takes rules by their right side",
+              lambda job: wang.DCDS.run(job.sheet)),
+    Algorithm("dsc", "rules", "deletes", "a right item, from rows ranked in one scan",
+              lambda job: wang.DSC.run(job.sheet)),
+    Algorithm("verykios-1a", "rules", "inserts", "the left side, into rows that have most of it",
+              lambda job: verykios.ONE_A.run(job.sheet)),
+    Algorithm("verykios-1b", "rules", "deletes", "the right item of least impact",
+              lambda job: verykios.ONE_B.run(job.sheet)),
+    Algorithm("verykios-2a", "rules", "deletes", "the item of least impact, on either side",
+              lambda job: verykios.TWO_A.run(job.sheet)),
+    Algorithm("verykios-2b", "itemsets", "deletes", "the commonest item, from the shortest rows",
+              lambda job: verykios.TWO_B.run(job.sheet)),
+    Algorithm("verykios-2c", "itemsets", "deletes", "each item in turn",
+              lambda job: verykios.TWO_C.run(job.sheet)),
+    Algorithm("minfia", "itemsets", "deletes", "the rarest item",
+              lambda job: oliveira.minfia(job.sheet, job.settings.disclosure), _QUOTA),
+    Algorithm("maxfia", "itemsets", "deletes", "the commonest item",
+              lambda job: oliveira.maxfia(job.sheet, job.settings.disclosure), _QUOTA),
+    Algorithm("iga", "itemsets", "deletes", "an item that patterns share",
+              lambda job: oliveira.iga(job.sheet, job.settings.disclosure), _QUOTA),
+    Algorithm("swa", "itemsets", "deletes", "the commonest item of each window of rows",
+              lambda job: oliveira.swa(job.sheet, job.settings.disclosure, job.settings.window),
+              (*_QUOTA, "window")),
+    Algorithm("dsrrc", "rules", "deletes", "the right item of the heaviest cluster of rules",
+              lambda job: dsrrc.dsrrc(job.sheet), single_item_side="right"),
+    Algorithm("adsrrc", "rules", "deletes", "a cluster's right item; ranks rows once, by all",
+              lambda job: dsrrc.adsrrc(job.sheet), single_item_side="right"),
+    Algorithm("rrlr", "rules", "moves", "the left item, to a row with neither side",
+              lambda job: dsrrc.rrlr(job.sheet), single_item_side="left"),
+    Algorithm("mdsrrc", "rules", "deletes", "the item that is on most right sides",
+              lambda job: dsrrc.mdsrrc(job.sheet)),
+    Algorithm("aggregate", "itemsets", "drops rows", "with the best ratio of targets to others",
+              lambda job: amiri.aggregate(job.watch)),
+    Algorithm("disaggregate", "itemsets", "deletes", "the cell that is best by the same ratio",
+              lambda job: amiri.disaggregate(job.watch)),
+    Algorithm("hybrid", "itemsets", "deletes", "the best cell of aggregate's row",
+              lambda job: amiri.hybrid(job.watch)),
+    Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys",
+              lambda job: blocking(job.sheet)),
+    Algorithm("sun-yu", "itemsets", "deletes", "the cell whose border itemsets weigh least",
+              lambda job: border.sun_yu(job.watch)),
+    Algorithm("max-min", "itemsets", "deletes", "the item whose weakest border itemset is best off",
+              lambda job: border.max_min(job.watch, spare=False)),
+    Algorithm("max-min-2", "itemsets", "deletes", "that item, from rows without that itemset",
+              lambda job: border.max_min(job.watch, spare=True)),
+    Algorithm("menon", "itemsets", "deletes", "from the fewest rows (exact)",
+              lambda job: exact.menon(job.sheet, job.settings.time_limit), _TIMED),
+    Algorithm("inline", "itemsets", "deletes", "the fewest cells that keep the border (exact)",
+              lambda job: exact.inline(job.watch, job.settings.time_limit), _TIMED),
+    Algorithm("genetic", "both", "deletes", "the cells that a genetic search finds best",
+              lambda job: genetic(job.watch, job.stakes, job.settings.time_limit), _TIMED),
+]
+# fmt: on
+
+
+def find_algorithm(name: str) -> Algorithm:
+    known = {algorithm.name: algorithm for algorithm in ALGORITHMS}
+    wanted = name.strip().lower()
+    if wanted not in known:
+        nearest = difflib.get_close_matches(wanted, known)
+        hint = f"the nearest: {', '.join(nearest)}; " if nearest else ""
+        raise InputError(f"no algorithm is called {name[:40]!r} ({hint}see pparm hide --list)")
+    return known[wanted]

@@ -1,0 +1,146 @@
+"""Randomise data, mine the randomised data, and measure how well that went."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.lists import load_catalog
+from pparm_smc.data.source import party_name
+from pparm_smc.data.write import write_baskets
+from pparm_smc.errors import InputError
+from pparm_smc.files import check_output
+from pparm_smc.mining.result import Result
+from pparm_smc.mining.rules import confident_rules
+from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.sanitize.differences import changes
+from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.inputs import Input, plain_baskets
+from pparm_smc.sanitize.randomize.accuracy import Accuracy, errors
+from pparm_smc.sanitize.randomize.distort import Privacy, distort, in_public_order, parse_keep
+from pparm_smc.sanitize.randomize.reconstruct import mine_estimates, standard_error
+from pparm_smc.sanitize.thresholds import Thresholds
+
+Catalog = str | os.PathLike[str] | Iterable[object]
+
+
+@dataclass(frozen=True)
+class Randomized:
+    baskets: Baskets
+    privacy: Privacy
+    notes: list[str]
+
+
+def randomize(
+    data: Any,
+    *,
+    keep: Threshold,
+    catalog: Catalog | None = None,
+    output: str | os.PathLike[str] | None = None,
+    **reading: Any,
+) -> Randomized:
+    """Flip each bit with probability 1 - keep, over the catalog's items or else the data's.
+
+    `output` gets baskets whatever the input's layout: ids and other columns are not randomised,
+    and would tell true items from flipped ones.
+    """
+    chance = parse_keep(keep)
+    original = Input(data, reading)
+    if output is not None:
+        check_output(Path(output), original.files(catalog))
+    baskets = _universe(original, catalog)
+    if catalog is None:
+        rare = int(np.count_nonzero(baskets.item_counts() == 1))
+        notes = [
+            f"the output names all {len(baskets.names):,} items of the data, {rare:,} of them from "
+            "a single row; with --catalog it shows nothing about which items occur"
+        ]
+    else:
+        outside = len(set(original.baskets.names).difference(baskets.names))
+        notes = [f"items left out, as they are not in the catalog: {outside:,}"] if outside else []
+    if original.layout != "basket":
+        order = ", in the order of their ids" if original.baskets.ids is not None else ""
+        notes.append(f"records come out as baskets{order}, without ids or other columns")
+    noisy = distort(baskets, chance, os.urandom)
+    if output is not None:
+        write_baskets(output, noisy)
+    return Randomized(noisy, Privacy.of(baskets, chance), notes)
+
+
+def estimate(
+    noisy: Any,
+    *,
+    keep: Threshold,
+    min_support: Threshold | None = None,
+    min_count: int | None = None,
+    min_confidence: Threshold | None = None,
+    max_length: int | None = None,
+    **reading: Any,
+) -> Result:
+    """Mine randomised data. Every count and measure of the result is an estimate."""
+    start = time.perf_counter()
+    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    chance = parse_keep(keep)
+    given = plain_baskets(noisy, reading)
+    total = len(given.baskets)
+    least, confidence = thresholds.min_count(total), thresholds.confidence
+    found = mine_estimates(given.baskets, chance, least, thresholds.max_length)
+    return Result(
+        found=found,
+        found_rules=None if confidence is None else confident_rules(found, confidence),
+        transactions=total,
+        min_count=least,
+        min_confidence=confidence,
+        protocol="mask",
+        parties=[party_name(given.source.path or "data")],
+        revealed=[f"the randomised rows, each bit of which is true with chance {float(chance):g}"],
+        cost={"seconds": time.perf_counter() - start, "bytes": None, "rounds": None},
+        details={"keep": float(chance), "standard_error": standard_error(total, chance)},
+        estimated=True,
+    )
+
+
+def evaluate_estimates(
+    data: Any,
+    noisy: Any,
+    *,
+    keep: Threshold,
+    min_support: Threshold | None = None,
+    min_count: int | None = None,
+    max_length: int | None = None,
+    catalog: Catalog | None = None,
+    **reading: Any,
+) -> Accuracy:
+    """Compare the itemsets that are estimated from randomised data with those of its original."""
+    thresholds = Thresholds.parse(min_support, min_count, None, max_length)
+    chance = parse_keep(keep)
+    true = Mined(_universe(Input(data, reading), catalog), thresholds)
+    shown = plain_baskets(noisy, {}).baskets
+    if len(shown) != len(true.baskets):
+        raise InputError(
+            f"the original has {len(true.baskets):,} rows and the randomised data {len(shown):,}, "
+            "so one was not made from the other"
+        )
+    estimated = mine_estimates(shown, chance, true.min_count, thresholds.max_length)
+    overall, *by_length = errors(true.itemsets, estimated)
+    changed = changes(true.baskets, shown)
+    return Accuracy(
+        **vars(overall),
+        by_length=by_length,
+        privacy=Privacy.of(true.baskets, chance),
+        dissimilarity=changed.dissimilarity,
+        cells_changed=changed.cells,
+        rows_changed=changed.rows,
+    )
+
+
+def _universe(original: Input, catalog: Catalog | None) -> Baskets:
+    """The rows to randomise, over the items whose bits they have."""
+    names = load_catalog(catalog, original.source.encoding)
+    baskets = original.baskets if names is None else original.baskets.select(sorted(set(names)))
+    return in_public_order(baskets)
