@@ -10,7 +10,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
 from pparm_smc.mining.arrays import KeyIndex
 from pparm_smc.mining.itemsets import Candidates, Itemsets
-from pparm_smc.sanitize.hiding.database import Ints, row_of_each_item
+from pparm_smc.sanitize.arrays import Ints, row_of_each_item
 
 
 @dataclass(frozen=True)

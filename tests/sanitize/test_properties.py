@@ -13,7 +13,7 @@ from pparm_smc.errors import RunError
 from pparm_smc.mining.cleartext import mine_baskets
 from pparm_smc.sanitize.hiding.algorithms import genetic
 from pparm_smc.sanitize.hiding.api import compare_hiding, evaluate, hide
-from pparm_smc.sanitize.hiding.guided import exposure, plan, search
+from pparm_smc.sanitize.hiding.guided import plan, pricing, search
 from pparm_smc.sanitize.hiding.registry import ALGORITHMS
 from pparm_smc.sanitize.inputs import Input
 from tests.sanitize.support import every_deletion, found, itemsets, lines, row_lists, rules
@@ -176,7 +176,7 @@ def test_the_search_alone_loses_less_than_the_classics(synthetic, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "name", "value"),
-    [(exposure, "_SPARSE", 0), (exposure, "_SPARSE", 2), (search, "_SUPPORTED_CELLS", 500)],
+    [(pricing, "_SPARSE", 0), (pricing, "_SPARSE", 2), (search, "_SUPPORTED_CELLS", 500)],
 )
 def test_every_form_of_the_search_hides_with_little_loss(
     synthetic, monkeypatch, module, name, value

@@ -11,13 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.write import check_rewrite, rewrite, write_baskets
 from pparm_smc.errors import InputError, PparmError, RunError
 from pparm_smc.files import check_output
 from pparm_smc.mining.thresholds import Threshold
-from pparm_smc.sanitize.hiding import rounds
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.comparison import Comparison, Trial
+from pparm_smc.sanitize.hiding.database import Sheet
 from pparm_smc.sanitize.hiding.metrics import Evaluation, measure
 from pparm_smc.sanitize.hiding.mined import Mined
 from pparm_smc.sanitize.hiding.patterns import Pattern, Sensitive, listed, read_patterns
@@ -25,9 +28,11 @@ from pparm_smc.sanitize.hiding.registry import (
     ALGORITHMS,
     DEFAULT,
     Algorithm,
+    Job,
     Settings,
     find_algorithm,
 )
+from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Input
 from pparm_smc.sanitize.thresholds import Thresholds
 
@@ -39,6 +44,16 @@ class Hidden:
     baskets: Baskets
     algorithm: str
     evaluation: Evaluation
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`visible` is what still shows, at the thresholds less the safety margin."""
+
+    baskets: Baskets
+    kept_rows: Ints
+    visible: list[Pattern]
     notes: list[str]
 
 
@@ -73,7 +88,7 @@ def hide(
         if original.source.path:
             check_rewrite(original.source, Path(output))
     before, patterns = _prepare(original, sensitive, thresholds)
-    outcome = rounds.run(chosen, before, patterns, settings, original.layout)
+    outcome = run(chosen, before, patterns, settings, original.layout)
     evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
     notes = list(outcome.notes)
     if evaluation.never_visible:
@@ -140,7 +155,7 @@ def compare_hiding(
         on_start(algorithm.name)
         try:
             start = time.perf_counter()
-            outcome = rounds.run(algorithm, before, patterns, settings, original.layout)
+            outcome = run(algorithm, before, patterns, settings, original.layout)
             seconds = time.perf_counter() - start
             evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
         except PparmError as error:
@@ -162,7 +177,7 @@ def _prepare(
     return Mined(original.baskets, thresholds), patterns
 
 
-def _write(original: Input, outcome: rounds.Outcome, algorithm: Algorithm, path: Path) -> list[str]:
+def _write(original: Input, outcome: Outcome, algorithm: Algorithm, path: Path) -> list[str]:
     """Both writers refuse data that would not read back as it is here, where it was mined."""
     if original.source.path is None:
         write_baskets(path, outcome.baskets)
@@ -175,3 +190,34 @@ def _write(original: Input, outcome: rounds.Outcome, algorithm: Algorithm, path:
     if original.layout == "long" and algorithm.edit in ("inserts", "moves"):
         return ["inserted rows stand out by their place and their empty other columns"]
     return []
+
+
+def run(
+    algorithm: Algorithm, original: Mined, patterns: list[Pattern], settings: Settings, layout: str
+) -> Outcome:
+    """Edits can bring out a pattern that was not visible before, so there may be several rounds."""
+    thresholds = original.thresholds.lowered(settings.margin)
+    baskets, mined, kept_rows = original.baskets, original, np.arange(len(original.baskets))
+    attempted: dict[Pattern, None] = {}
+    notes: list[str] = []
+    while True:
+        strict = Mined(mined.baskets, thresholds) if settings.margin else mined
+        visible = strict.visible(patterns)
+        algorithm.check_fit(list(dict.fromkeys([*patterns, *visible])), layout)
+        # Blanking a table's cell is an edit of its own, which the next round has to answer.
+        if not visible or (attempted.keys() >= set(visible) and algorithm.edit != "blocks"):
+            return Outcome(baskets, kept_rows, visible, list(dict.fromkeys(notes)))
+        attempted |= dict.fromkeys(visible)
+        sheet = Sheet(baskets, _targets(algorithm, list(attempted), patterns), thresholds)
+        notes += algorithm.run(Job(sheet, mined, patterns, settings)) or []
+        baskets, kept_rows = sheet.edited(), kept_rows[sheet.kept]
+        if sheet.unknown and layout == "table":
+            baskets = as_table_cells(baskets, original.baskets.names)
+        mined = Mined(certain(original.baskets, baskets), original.thresholds)
+
+
+def _targets(algorithm: Algorithm, seen: list[Pattern], patterns: list[Pattern]) -> list[Pattern]:
+    if algorithm.hides == "itemsets":
+        return list(dict.fromkeys(Pattern((), pattern.items) for pattern in seen))
+    # Rules that are not visible go along, so that the algorithm can keep them so.
+    return list(dict.fromkeys([*seen, *(pattern for pattern in patterns if not pattern.wildcard)]))

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets, offsets_of
 from pparm_smc.data.names import UNKNOWN
 from pparm_smc.errors import LimitError
 from pparm_smc.limits import MAX_SENSITIVE_CELLS
+from pparm_smc.sanitize.arrays import Bools, Ints, row_of_each_item
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.thresholds import Thresholds
-
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -182,7 +178,3 @@ class Sheet:
         offsets = offsets_of(np.bincount(rows, minlength=len(old)))
         every_row = Baskets(names, offsets, items.astype(np.int32), old.ids)
         return every_row if self.kept.all() else every_row.take(np.flatnonzero(self.kept))
-
-
-def row_of_each_item(baskets: Baskets) -> Ints:
-    return np.repeat(np.arange(len(baskets)), np.diff(baskets.offsets))

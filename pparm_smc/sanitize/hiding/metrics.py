@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.sanitize.arrays import Bools, Ints
 from pparm_smc.sanitize.differences import changes, locate, ratio
-from pparm_smc.sanitize.hiding.database import Bools, Ints
 from pparm_smc.sanitize.hiding.mined import Mined
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
 from pparm_smc.sanitize.hiding.unknowns import Interval, certain, intervals, unknown_names

@@ -10,7 +10,8 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.mining.cleartext import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.rules import Rules, confident_rules
-from pparm_smc.sanitize.hiding.database import Bools, Ints, Sheet
+from pparm_smc.sanitize.arrays import Bools, Ints
+from pparm_smc.sanitize.hiding.database import Sheet
 from pparm_smc.sanitize.hiding.patterns import Pattern, check_number
 from pparm_smc.sanitize.thresholds import Thresholds
 

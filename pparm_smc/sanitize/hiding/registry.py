@@ -25,8 +25,7 @@ from pparm_smc.sanitize.hiding.database import Sheet
 from pparm_smc.sanitize.hiding.guided.plan import guided
 from pparm_smc.sanitize.hiding.mined import Mined
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
-from pparm_smc.sanitize.hiding.side_effects import Watch
-from pparm_smc.sanitize.hiding.stakes import Stakes
+from pparm_smc.sanitize.hiding.side_effects import Stakes, Watch
 from pparm_smc.sanitize.thresholds import parse_share
 
 DEFAULT = "guided"

@@ -21,8 +21,8 @@ from pparm_smc.mining.coroutines import run_now
 from pparm_smc.mining.counting import Tally
 from pparm_smc.mining.itemsets import Candidates, Itemsets
 from pparm_smc.mining.levels import Verdict, find_itemsets
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.differences import ItemsetIndex
-from pparm_smc.sanitize.hiding.database import Ints
 
 _AT_ONCE = 1 << 16
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, minimal
-from pparm_smc.sanitize.hiding.database import Bools, Floats, Ints, Sheet, Target
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 from pparm_smc.sanitize.hiding.side_effects import Watch
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, by
-from pparm_smc.sanitize.hiding.database import Ints, Sheet, Target
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 
 
 class Cluster(NamedTuple):

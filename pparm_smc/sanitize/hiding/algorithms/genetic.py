@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.errors import require
+from pparm_smc.sanitize.arrays import Floats
 from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy
-from pparm_smc.sanitize.hiding.database import Floats, Sheet, Target
-from pparm_smc.sanitize.hiding.side_effects import Watch
-from pparm_smc.sanitize.hiding.stakes import Stakes
+from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.side_effects import Stakes, Watch
 
 GENERATIONS = 30
 ELITES, OFFSPRING, MUTANTS = 6, 18, 4

@@ -11,7 +11,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.sanitize.hiding.database import Ints, Sheet, Target
+from pparm_smc.sanitize.arrays import Ints
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 
 Aim = TypeVar("Aim")  # a target, or a cluster of them
 Choice = tuple[Ints, Ints | int]  # rows, and the item to edit in them

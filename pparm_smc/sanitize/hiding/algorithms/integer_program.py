@@ -8,7 +8,8 @@ import highspy
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pparm_smc.sanitize.hiding.database import Floats, Ints, Target
+from pparm_smc.sanitize.arrays import Floats, Ints
+from pparm_smc.sanitize.hiding.database import Target
 from pparm_smc.sanitize.hiding.side_effects import Watch
 
 Terms = Sequence[tuple[ArrayLike, float]]  # variables, and the coefficient of each of them

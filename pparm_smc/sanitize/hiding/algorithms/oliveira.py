@@ -10,8 +10,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, by, ranked
-from pparm_smc.sanitize.hiding.database import Ints, Sheet, Target
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 
 
 def minfia(sheet: Sheet, disclosure: Fraction | None) -> None:

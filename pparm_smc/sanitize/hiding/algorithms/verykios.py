@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import (
     Choice,
     Strategy,
@@ -12,7 +13,7 @@ from pparm_smc.sanitize.hiding.algorithms.greedy import (
     until_infrequent,
 )
 from pparm_smc.sanitize.hiding.algorithms.wang import completing_left, lacking_part_of_each_side
-from pparm_smc.sanitize.hiding.database import Ints, Sheet, Target
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 
 
 def _nearest_to_left_side(sheet: Sheet, target: Target) -> Ints:

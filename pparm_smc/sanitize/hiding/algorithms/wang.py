@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, by, ranked, shortest_full
-from pparm_smc.sanitize.hiding.database import Ints, Sheet, Target
+from pparm_smc.sanitize.hiding.database import Sheet, Target
 
 
 def completing_left(rows: Callable[[Sheet, Target], Ints]) -> Callable[[Sheet, Target], Choice]:
