@@ -78,11 +78,11 @@ def _allow_only(given: dict[str, Any], allowed: set[str], task: str) -> None:
 def _compare(data: str, source: dict[str, Any], given: dict[str, Any]) -> Any:
     from pparm_smc.pictures import check_picture
     from pparm_smc.sanitize.hiding.api import compare_hiding
-    from pparm_smc.sanitize.inputs import Input
+    from pparm_smc.sanitize.inputs import Dataset
 
     plot, algorithms = given.pop("plot", None), given.pop("algorithm", "all")
     if plot:
-        check_picture(plot, Input(data, source).files(given["sensitive"]))
+        check_picture(plot, Dataset(data, source).files(given["sensitive"]))
 
     def show(name: str) -> None:
         if sys.stderr.isatty():

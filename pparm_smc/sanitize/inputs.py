@@ -14,7 +14,7 @@ from pparm_smc.data.source import Layout, file_type, is_parquet, is_path, make_s
 from pparm_smc.errors import InputError
 
 
-class Input:
+class Dataset:
     """Nothing is read until it is needed, so that bad options are refused first."""
 
     def __init__(self, data: Any, reading: Mapping[str, Any]) -> None:
@@ -37,7 +37,7 @@ class Input:
 
     def release(self, released: Any) -> Baskets:
         """Read data that is in this one's layout. Baskets may be in another type of file."""
-        other = Input(released, {})
+        other = Dataset(released, {})
         if other.source.path is None:
             is_table = hasattr(released, "columns")
             source = msgspec.structs.replace(self.source, path=None, layout=self.layout)
@@ -53,10 +53,10 @@ class Input:
         return plain_baskets(released, {}).baskets
 
 
-def plain_baskets(data: Any, reading: Mapping[str, Any]) -> Input:
+def plain_baskets(data: Any, reading: Mapping[str, Any]) -> Dataset:
     """Data that is one basket a row unless the options say otherwise, as `randomize` writes it."""
     shaped = any(reading.get(key) for key in ("layout", "item", "bins")) or not is_path(data)
-    return Input(data, reading if shaped else {**reading, "layout": "basket"})
+    return Dataset(data, reading if shaped else {**reading, "layout": "basket"})
 
 
 def _kind(path: str | os.PathLike[str]) -> str:

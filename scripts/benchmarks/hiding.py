@@ -16,10 +16,10 @@ from benchmarks.harness.bench import Bench, MissingError, Sample
 from benchmarks.harness.commands import PPARM, run_command
 from benchmarks.harness.tables import Table, Target, worst
 from pparm_smc.sanitize.hiding.api import compare_hiding
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.hiding.registry import ALGORITHMS, DEFAULT
-from pparm_smc.sanitize.inputs import Input
+from pparm_smc.sanitize.inputs import Dataset
 from pparm_smc.sanitize.thresholds import Thresholds
 
 SEED = 2027
@@ -65,7 +65,7 @@ def run(bench: Bench) -> list[Table]:
 def draw(bench: Bench, case: Case, size: int) -> Path:
     """A file of random sensitive patterns."""
     thresholds = Thresholds.parse(f"{case.percent}%", None, case.confidence, None)
-    mined = Mined(Input(bench.dataset(case.file), {}).baskets, thresholds)
+    mined = MinedDatabase(Dataset(bench.dataset(case.file), {}).baskets, thresholds)
     if case.confidence:
         patterns = mined.rule_patterns(slice(None))
     else:

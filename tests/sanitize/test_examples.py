@@ -11,10 +11,10 @@ import pytest
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import RunError
 from pparm_smc.sanitize.hiding.api import evaluate
-from pparm_smc.sanitize.hiding.database import Sheet
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.database import WorkingDatabase
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
-from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 from pparm_smc.sanitize.randomize.distort import privacy_percent
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates
 from pparm_smc.sanitize.thresholds import Thresholds
@@ -29,10 +29,10 @@ WANG_THRESHOLDS = {"min_support": "33%", "min_confidence": "70%"}
 
 
 def border(rows, itemsets, min_count):
-    mined = Mined(Baskets.of(baskets(rows)), Thresholds(count=min_count))
+    mined = MinedDatabase(Baskets.of(baskets(rows)), Thresholds(count=min_count))
     patterns = [Pattern((), tuple(itemset)) for itemset in itemsets.split()]
-    watch = Watch(Sheet(mined.baskets, patterns, mined.thresholds), mined)
-    return set(map("".join, mined.itemsets.tuples(watch.border)))
+    tracker = SupportTracker(WorkingDatabase(mined.baskets, patterns, mined.thresholds), mined)
+    return set(map("".join, mined.itemsets.tuples(tracker.positive_border)))
 
 
 def test_the_books_borders():
@@ -75,7 +75,7 @@ def test_metrics_of_the_cluster_example(deletions, lost, ghosts):
     report = evaluate(baskets(CLUSTERS), released, lines("b>a b>d c>d"), **CLUSTER_THRESHOLDS)
     assert (report.before, report.hiding_failure) == (14, 0)
     assert (report.lost, report.ghosts, report.misses_cost) == (lost, ghosts, lost / 11)
-    # DSRRC's published 27.27% is 3/11: it divides by the innocent rules, not by the rules after.
+    # DSRRC's published 27.27% is 3/11: it divides by the non-sensitive rules, not by those after.
     assert report.artifactual_patterns == ghosts / (11 - lost + ghosts)
 
 

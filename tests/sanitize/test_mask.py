@@ -66,7 +66,7 @@ def test_coins_have_exactly_their_chance():
 
 
 def test_ones_and_zeros_flip_alike_across_blocks(monkeypatch):
-    monkeypatch.setattr(distort_module, "_BITS_AT_ONCE", 1000)
+    monkeypatch.setattr(distort_module, "_BITS_PER_BATCH", 1000)
     rows = baskets("ab cd") * 10_000
     noisy = distort(Baskets.of(rows), Fraction(9, 10), random.Random(1).randbytes)
     flips = Counter(

@@ -15,7 +15,7 @@ from pparm_smc.sanitize.hiding.algorithms import genetic
 from pparm_smc.sanitize.hiding.api import compare_hiding, evaluate, hide
 from pparm_smc.sanitize.hiding.guided import plan, pricing, search
 from pparm_smc.sanitize.hiding.registry import ALGORITHMS
-from pparm_smc.sanitize.inputs import Input
+from pparm_smc.sanitize.inputs import Dataset
 from tests.sanitize.support import every_deletion, found, itemsets, lines, row_lists, rules
 
 SUPPORTS = st.sampled_from([Fraction(1, 10), Fraction(1, 4), Fraction(1, 2)])
@@ -26,7 +26,7 @@ def least(rows, support):
     return max(1, math.ceil(support * len(rows)))
 
 
-def innocent(patterns, sensitive):
+def non_sensitive(patterns, sensitive):
     """Those that are not sensitive and hold no sensitive itemset."""
     sets = [set(each) for each in sensitive if ">" not in each]
     return {p for p in patterns if p not in sensitive and not any(s <= set(p) for s in sets)}
@@ -94,7 +94,7 @@ def test_a_wildcard_also_hides_the_rules_that_edits_bring_out(
 )
 def test_exact_methods_and_the_default_are_optimal(rows, sensitive, min_count):
     assume(sum(len(s) for s in sensitive for row in rows if set(s) <= set(row)) <= 10)
-    keep = innocent(found(rows, min_count), sensitive)
+    keep = non_sensitive(found(rows, min_count), sensitive)
     outcomes = [
         (len(keep - left), len(gone), len({row for row, _ in gone}))
         for gone, after in every_deletion(rows, sensitive)
@@ -144,7 +144,7 @@ def test_metrics_are_set_differences(rows, released, sensitive, confidence):
     assert report.sensitive == len(before & set(sensitive))
     for effects, of_rules in ((report, True), (report.itemsets, False)):
         old, new = ({p for p in side if (">" in p) == of_rules} for side in (before, after))
-        keep = innocent(old, sensitive)
+        keep = non_sensitive(old, sensitive)
         assert (effects.before, effects.after) == (len(old), len(new))
         assert effects.misses_cost == len(keep - new) / max(len(keep), 1)
         assert effects.artifactual_patterns == len(new - old) / max(len(new), 1)
@@ -166,8 +166,8 @@ def synthetic():
 
 
 def test_the_search_alone_loses_less_than_the_classics(synthetic, monkeypatch):
-    monkeypatch.setattr(plan, "_SOLVER_TERMS", 0)
-    monkeypatch.setattr(plan, "_BORDER_STEPS", 0)
+    monkeypatch.setattr(plan, "_MAX_SOLVER_TERMS", 0)
+    monkeypatch.setattr(plan, "_MAX_BORDER_STEPS", 0)
     names = "guided,minfia,maxfia,iga,swa,verykios-2b,disaggregate,hybrid,sun-yu,max-min"
     best, second, *_ = compare_hiding(*synthetic, min_count=20, algorithms=names).trials
     assert best.algorithm == "guided"
@@ -176,13 +176,13 @@ def test_the_search_alone_loses_less_than_the_classics(synthetic, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "name", "value"),
-    [(pricing, "_SPARSE", 0), (pricing, "_SPARSE", 2), (search, "_SUPPORTED_CELLS", 500)],
+    [(pricing, "_SPARSE", 0), (pricing, "_SPARSE", 2), (search, "_MAX_SUPPORTED_CELLS", 500)],
 )
 def test_every_form_of_the_search_hides_with_little_loss(
     synthetic, monkeypatch, module, name, value
 ):
-    monkeypatch.setattr(plan, "_SOLVER_TERMS", 0)
-    monkeypatch.setattr(plan, "_BORDER_STEPS", 0)
+    monkeypatch.setattr(plan, "_MAX_SOLVER_TERMS", 0)
+    monkeypatch.setattr(plan, "_MAX_BORDER_STEPS", 0)
     monkeypatch.setattr(module, name, value)
     data, sensitive = synthetic
     result = hide(data, sensitive, min_count=20)
@@ -194,7 +194,7 @@ def test_every_form_of_the_search_hides_with_little_loss(
 
 def test_the_default_on_groceries_loses_a_fifth_of_the_classics_or_less(public_data):
     path = public_data / "groceries.csv"
-    frequent = mine_baskets(Input(path, {}).baskets, 99).as_dict()
+    frequent = mine_baskets(Dataset(path, {}).baskets, 99).as_dict()
     sensitive = random.Random(0).sample([items for items in frequent if len(items) > 1], 10)
     names = "guided,minfia,maxfia,iga,swa"
     best, second, *_ = compare_hiding(path, sensitive, min_support="1%", algorithms=names).trials

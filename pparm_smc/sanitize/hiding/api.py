@@ -19,26 +19,26 @@ from pparm_smc.errors import InputError, PparmError, RunError
 from pparm_smc.files import check_output
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.comparison import Comparison, Trial
-from pparm_smc.sanitize.hiding.database import Sheet
+from pparm_smc.sanitize.hiding.comparison import HidingComparison, HidingTrial
+from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.metrics import Evaluation, measure
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, Sensitive, listed, read_patterns
 from pparm_smc.sanitize.hiding.registry import (
     ALGORITHMS,
     DEFAULT,
     Algorithm,
-    Job,
-    Settings,
+    HidingOptions,
+    HidingTask,
     find_algorithm,
 )
 from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
-from pparm_smc.sanitize.inputs import Input
+from pparm_smc.sanitize.inputs import Dataset
 from pparm_smc.sanitize.thresholds import Thresholds
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HidingResult:
     """The edited `baskets`, which give lists of names when iterated, and what the edits cost."""
 
     baskets: Baskets
@@ -48,7 +48,7 @@ class Hidden:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Sanitization:
     """`visible` is what still shows, at the thresholds less the safety margin."""
 
     baskets: Baskets
@@ -73,7 +73,7 @@ def hide(
     time_limit: float | None = None,
     allow_visible: bool = False,
     **reading: Any,
-) -> Hidden:
+) -> HidingResult:
     """Edit the data so that a miner at these thresholds finds no sensitive pattern.
 
     The result is mined again. If a pattern still shows, this raises `RunError` and writes nothing,
@@ -81,19 +81,19 @@ def hide(
     """
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
     chosen = find_algorithm(algorithm)
-    settings = Settings.parse([chosen], margin, disclosure, window, time_limit)
-    original = Input(data, reading)
+    options = HidingOptions.parse([chosen], margin, disclosure, window, time_limit)
+    original = Dataset(data, reading)
     if output is not None:
         check_output(Path(output), original.files(sensitive))
         if original.source.path:
             check_rewrite(original.source, Path(output))
     before, patterns = _prepare(original, sensitive, thresholds)
-    outcome = run(chosen, before, patterns, settings, original.layout)
-    evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
-    notes = list(outcome.notes)
+    sanitized = _sanitize(chosen, before, patterns, options, original.layout)
+    evaluation = measure(before, sanitized.baskets, patterns, sanitized.kept_rows)
+    notes = list(sanitized.notes)
     if evaluation.never_visible:
         notes.insert(0, f"not visible to begin with: {listed(evaluation.never_visible)}")
-    if visible := evaluation.still_visible or outcome.visible:
+    if visible := evaluation.still_visible or sanitized.visible:
         failure = f"{chosen.name} left {len(visible):,} still visible: {listed(visible)}"
         if not allow_visible:
             raise RunError(
@@ -102,8 +102,8 @@ def hide(
             )
         notes.append(f"not safe to publish: {failure}")
     if output is not None:
-        notes += _write(original, outcome, chosen, Path(output))
-    return Hidden(outcome.baskets, chosen.name, evaluation, notes)
+        notes += _write(original, sanitized, chosen, Path(output))
+    return HidingResult(sanitized.baskets, chosen.name, evaluation, notes)
 
 
 def evaluate(
@@ -119,7 +119,7 @@ def evaluate(
 ) -> Evaluation:
     """Mine the original and a release in the same layout, and measure the differences."""
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
-    original = Input(data, reading)
+    original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     return measure(before, original.release(released), patterns)
 
@@ -139,13 +139,13 @@ def compare_hiding(
     time_limit: float | None = None,
     on_start: Callable[[str], None] = lambda name: None,
     **reading: Any,
-) -> Comparison:
+) -> HidingComparison:
     """Run each algorithm that fits, and measure it. `on_start` is told each one's name."""
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
     names = algorithms.split(",") if isinstance(algorithms, str) else list(algorithms)
     chosen = ALGORITHMS if names == ["all"] else list(dict.fromkeys(map(find_algorithm, names)))
-    settings = Settings.parse(chosen, margin, disclosure, window, time_limit)
-    original = Input(data, reading)
+    options = HidingOptions.parse(chosen, margin, disclosure, window, time_limit)
+    original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     # Mining the original comes first, or the first algorithm would be timed with it.
     if not measure(before, before.baskets, patterns).sensitive:
@@ -155,36 +155,38 @@ def compare_hiding(
         on_start(algorithm.name)
         try:
             start = time.perf_counter()
-            outcome = run(algorithm, before, patterns, settings, original.layout)
+            sanitized = _sanitize(algorithm, before, patterns, options, original.layout)
             seconds = time.perf_counter() - start
-            evaluation = measure(before, outcome.baskets, patterns, outcome.kept_rows)
+            evaluation = measure(before, sanitized.baskets, patterns, sanitized.kept_rows)
         except PparmError as error:
             skipped[algorithm.name] = str(error)
         else:
-            trials.append(Trial(algorithm.name, evaluation, seconds, outcome.notes))
+            trials.append(HidingTrial(algorithm.name, evaluation, seconds, sanitized.notes))
     if not trials:
         raise InputError("\n".join(skipped.values()) or "name an algorithm")
-    return Comparison(sorted(trials, key=Trial.rank), skipped)
+    return HidingComparison(sorted(trials, key=HidingTrial.rank), skipped)
 
 
 def _prepare(
-    original: Input, sensitive: Sensitive, thresholds: Thresholds
-) -> tuple[Mined, list[Pattern]]:
+    original: Dataset, sensitive: Sensitive, thresholds: Thresholds
+) -> tuple[MinedDatabase, list[Pattern]]:
     patterns = read_patterns(sensitive, original.baskets.names, original.source.encoding)
     rules = [pattern for pattern in patterns if pattern.is_rule]
     if rules and thresholds.confidence is None:
         raise InputError(f"a sensitive rule needs --min-confidence: {listed(rules, 2)}")
-    return Mined(original.baskets, thresholds), patterns
+    return MinedDatabase(original.baskets, thresholds), patterns
 
 
-def _write(original: Input, outcome: Outcome, algorithm: Algorithm, path: Path) -> list[str]:
+def _write(
+    original: Dataset, sanitized: Sanitization, algorithm: Algorithm, path: Path
+) -> list[str]:
     """Both writers refuse data that would not read back as it is here, where it was mined."""
     if original.source.path is None:
-        write_baskets(path, outcome.baskets)
+        write_baskets(path, sanitized.baskets)
         return []
     # In a long file, the other columns of a row that says "unknown" would tell that it is present.
     bare = original.layout == "long" and algorithm.edit == "blocks"
-    rewrite(original.source, outcome.baskets, path, outcome.kept_rows, bare=bare)
+    rewrite(original.source, sanitized.baskets, path, sanitized.kept_rows, bare=bare)
     if bare:
         return ["the other columns are left empty, as they would tell blocked items from decoys"]
     if original.layout == "long" and algorithm.edit in ("inserts", "moves"):
@@ -192,28 +194,32 @@ def _write(original: Input, outcome: Outcome, algorithm: Algorithm, path: Path) 
     return []
 
 
-def run(
-    algorithm: Algorithm, original: Mined, patterns: list[Pattern], settings: Settings, layout: str
-) -> Outcome:
+def _sanitize(
+    algorithm: Algorithm,
+    original: MinedDatabase,
+    patterns: list[Pattern],
+    options: HidingOptions,
+    layout: str,
+) -> Sanitization:
     """Edits can bring out a pattern that was not visible before, so there may be several rounds."""
-    thresholds = original.thresholds.lowered(settings.margin)
+    thresholds = original.thresholds.lowered(options.margin)
     baskets, mined, kept_rows = original.baskets, original, np.arange(len(original.baskets))
     attempted: dict[Pattern, None] = {}
     notes: list[str] = []
     while True:
-        strict = Mined(mined.baskets, thresholds) if settings.margin else mined
+        strict = MinedDatabase(mined.baskets, thresholds) if options.margin else mined
         visible = strict.visible(patterns)
         algorithm.check_fit(list(dict.fromkeys([*patterns, *visible])), layout)
         # Blanking a table's cell is an edit of its own, which the next round has to answer.
         if not visible or (attempted.keys() >= set(visible) and algorithm.edit != "blocks"):
-            return Outcome(baskets, kept_rows, visible, list(dict.fromkeys(notes)))
+            return Sanitization(baskets, kept_rows, visible, list(dict.fromkeys(notes)))
         attempted |= dict.fromkeys(visible)
-        sheet = Sheet(baskets, _targets(algorithm, list(attempted), patterns), thresholds)
-        notes += algorithm.run(Job(sheet, mined, patterns, settings)) or []
-        baskets, kept_rows = sheet.edited(), kept_rows[sheet.kept]
-        if sheet.unknown and layout == "table":
+        db = WorkingDatabase(baskets, _targets(algorithm, list(attempted), patterns), thresholds)
+        notes += algorithm.run(HidingTask(db, mined, patterns, options)) or []
+        baskets, kept_rows = db.sanitized(), kept_rows[db.kept]
+        if db.unknown and layout == "table":
             baskets = as_table_cells(baskets, original.baskets.names)
-        mined = Mined(certain(original.baskets, baskets), original.thresholds)
+        mined = MinedDatabase(certain(original.baskets, baskets), original.thresholds)
 
 
 def _targets(algorithm: Algorithm, seen: list[Pattern], patterns: list[Pattern]) -> list[Pattern]:

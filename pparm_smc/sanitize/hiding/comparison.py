@@ -14,7 +14,7 @@ _HIDDEN, _FAILED = "#2a6f97", "#c9472b"
 
 
 @dataclass(frozen=True)
-class Trial:
+class HidingTrial:
     algorithm: str
     evaluation: Evaluation
     seconds: float
@@ -26,10 +26,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class HidingComparison:
     """`trials` go from the best to the worst. `skipped` says why others did not run."""
 
-    trials: list[Trial]
+    trials: list[HidingTrial]
     skipped: dict[str, str]
 
     def as_dict(self) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class Comparison:
         save_picture(figure, path, dpi=150)
 
 
-def _row(trial: Trial) -> tuple[str, ...]:
+def _row(trial: HidingTrial) -> tuple[str, ...]:
     found = trial.evaluation
     return (
         trial.algorithm,

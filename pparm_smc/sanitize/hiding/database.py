@@ -20,15 +20,15 @@ from pparm_smc.sanitize.thresholds import Thresholds
 class Target:
     """A pattern to hide, in a sheet's item numbers. An itemset has no left side."""
 
-    left: tuple[int, ...]
-    right: tuple[int, ...]
+    antecedent: tuple[int, ...]
+    consequent: tuple[int, ...]
 
     @cached_property
     def items(self) -> tuple[int, ...]:
-        return tuple(sorted(self.left + self.right))
+        return tuple(sorted(self.antecedent + self.consequent))
 
 
-class Sheet:
+class WorkingDatabase:
     """`cells[item, row]` for the sensitive items, which are numbered in the order of their names.
 
     An edit takes rows and either one item or one item a row.
@@ -47,7 +47,7 @@ class Sheet:
             )
         number = {name: index for index, name in enumerate(self.names)}.__getitem__
         self.targets = [
-            Target(tuple(map(number, pattern.left)), tuple(map(number, pattern.right)))
+            Target(tuple(map(number, pattern.antecedent)), tuple(map(number, pattern.consequent)))
             for pattern in patterns
         ]
         sensitive = baskets.select(self.names)
@@ -62,7 +62,7 @@ class Sheet:
         self.total = len(baskets)
         self.min_count = thresholds.min_count(self.total)
         self.edits = 0
-        self._counts: dict[tuple[int, ...], int] = {}
+        self._supports: dict[tuple[int, ...], int] = {}
 
     def holds_all(self, items: Iterable[int]) -> Bools:
         return reduce(np.logical_and, (self.cells[item] for item in items), self.kept)
@@ -70,56 +70,60 @@ class Sheet:
     def holds_any(self, items: Iterable[int]) -> Bools:
         return np.asarray(self.cells[list(items)].any(axis=0))
 
-    def full_rows(self, *targets: Target) -> Ints:
+    def sensitive_transactions(self, *targets: Target) -> Ints:
         """The rows that hold the whole of any of the targets."""
         full = np.zeros_like(self.kept)
         for target in targets:
             full |= self.holds_all(target.items)
         return np.flatnonzero(full)
 
-    def editable(self, targets: Iterable[Target]) -> Bools:
+    def candidate_cells(self, targets: Iterable[Target]) -> Bools:
         """The cells that are part of a target in one of its full rows."""
         cells = np.zeros_like(self.cells)
         for target in targets:
             cells[list(target.items)] |= self.holds_all(target.items)
         return cells
 
-    def count(self, items: tuple[int, ...]) -> int:
-        if items not in self._counts:
-            self._counts[items] = int(np.count_nonzero(self.holds_all(items)))
-        return self._counts[items]
+    def support(self, items: tuple[int, ...]) -> int:
+        if items not in self._supports:
+            self._supports[items] = int(np.count_nonzero(self.holds_all(items)))
+        return self._supports[items]
 
     def excess(self, target: Target) -> int:
         """How many full rows must go before the target is infrequent."""
-        return max(0, self.count(target.items) - self.min_count + 1)
+        return max(0, self.support(target.items) - self.min_count + 1)
 
-    def need(self, target: Target, victim: int | None = None) -> int:
+    def deletions_needed(self, target: Target, victim: int | None = None) -> int:
         """How many deletions of the victim, or else of a right item, hide the target."""
         excess, confidence = self.excess(target), self.thresholds.confidence
-        if not excess or not target.left or confidence is None:
+        if not excess or not target.antecedent or confidence is None:
             return excess
-        top, bottom = confidence.as_integer_ratio()
-        surplus = bottom * self.count(target.items) - top * self.count(target.left)
+        numerator, denominator = confidence.as_integer_ratio()
+        surplus = denominator * self.support(target.items) - numerator * self.support(
+            target.antecedent
+        )
         if surplus < 0:
             return 0
-        step = bottom - top if victim in target.left else bottom
+        step = denominator - numerator if victim in target.antecedent else denominator
         # Not the ceiling: a rule that sits exactly on the threshold is still found.
         return min(excess, surplus // step + 1) if step else excess
 
-    def cheapest_way(self, target: Target) -> tuple[tuple[int, ...], int]:
+    def candidate_victims(self, target: Target) -> tuple[tuple[int, ...], int]:
         """The items whose deletion hides a target in the fewest edits, and that number."""
-        need = self.need(target)
-        return target.items if need == self.excess(target) else target.right, need
+        needed = self.deletions_needed(target)
+        return target.items if needed == self.excess(target) else target.consequent, needed
 
     def insertions_needed(self, target: Target) -> int:
         """How many more rows with the left side, and without the right, hide a rule."""
-        if not self.need(target) or not self.thresholds.confidence:
+        if not self.deletions_needed(target) or not self.thresholds.confidence:
             return 0
-        surplus = self.count(target.items) / self.thresholds.confidence - self.count(target.left)
+        surplus = self.support(target.items) / self.thresholds.confidence - self.support(
+            target.antecedent
+        )
         return math.floor(surplus) + 1
 
     def visible(self) -> list[Target]:
-        return [target for target in self.targets if self.need(target)]
+        return [target for target in self.targets if self.deletions_needed(target)]
 
     def delete(self, rows: Ints, items: Ints | int) -> None:
         self._set(rows, items, False)
@@ -138,7 +142,7 @@ class Sheet:
         self.total -= len(rows)
         self.min_count = self.thresholds.min_count(self.total)
         self.edits += len(rows)
-        self._counts.clear()
+        self._supports.clear()
 
     def deletions(self) -> tuple[Ints, Ints]:
         """The rows and items of the cells that have been cleared."""
@@ -154,9 +158,9 @@ class Sheet:
         np.add.at(self.lengths, rows[changed], 1 if value else -1)
         self.edits += int(np.count_nonzero(changed))
         touched = set(np.atleast_1d(items).tolist())
-        self._counts = {key: n for key, n in self._counts.items() if touched.isdisjoint(key)}
+        self._supports = {key: n for key, n in self._supports.items() if touched.isdisjoint(key)}
 
-    def edited(self) -> Baskets:
+    def sanitized(self) -> Baskets:
         """The kept rows as they now stand. An unknown cell is the item `?name`."""
         unknown_names = {UNKNOWN + self.names[item] for _, item in self.unknown}
         names = sorted({*self.baskets.names, *self.names, *unknown_names})

@@ -9,7 +9,7 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.sanitize.arrays import Bools, Ints
 from pparm_smc.sanitize.differences import changes, locate, ratio
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
 from pparm_smc.sanitize.hiding.unknowns import Interval, certain, intervals, unknown_names
 from pparm_smc.terminal import columns, percent
@@ -87,11 +87,11 @@ class Evaluation(SideEffects):
 
 
 def measure(
-    before: Mined, released: Baskets, patterns: list[Pattern], kept_rows: Ints | None = None
+    before: MinedDatabase, released: Baskets, patterns: list[Pattern], kept_rows: Ints | None = None
 ) -> Evaluation:
     """Mine the release at the same thresholds, and compare. Unknown cells count as absent."""
     unknown = unknown_names(before.baskets, released)
-    after = Mined(certain(before.baskets, released), before.thresholds)
+    after = MinedDatabase(certain(before.baskets, released), before.thresholds)
     was_visible, is_visible = before.visible(patterns), after.visible(patterns)
     located = locate(after.itemsets, before.itemsets)
     itemsets = _itemset_effects(before, after, located, patterns)
@@ -108,7 +108,7 @@ def measure(
         never_visible=[
             str(pattern)
             for pattern in patterns
-            if pattern not in seen and not (pattern.wildcard and before.spelled_out([pattern]))
+            if pattern not in seen and not (pattern.wildcard and before.expand_wildcards([pattern]))
         ],
         itemsets=itemsets,
         dissimilarity=changed.dissimilarity,
@@ -121,9 +121,9 @@ def measure(
 
 
 def _itemset_effects(
-    before: Mined, after: Mined, located: Ints, patterns: list[Pattern]
+    before: MinedDatabase, after: MinedDatabase, located: Ints, patterns: list[Pattern]
 ) -> SideEffects:
-    def spell(mined: Mined, which: Ints) -> list[Pattern]:
+    def spell(mined: MinedDatabase, which: Ints) -> list[Pattern]:
         return [Pattern((), items) for items in mined.itemsets.tuples(which)]
 
     keys = np.arange(len(before.itemsets)), located
@@ -131,7 +131,7 @@ def _itemset_effects(
 
 
 def _rule_effects(
-    before: Mined, after: Mined, located: Ints, patterns: list[Pattern]
+    before: MinedDatabase, after: MinedDatabase, located: Ints, patterns: list[Pattern]
 ) -> SideEffects:
     # A rule's key is negative if its itemset is new.
     width = np.int64(len(before.itemsets))
@@ -139,16 +139,16 @@ def _rule_effects(
     wholes = located[after.rules.whole]
     new = np.where(wholes < 0, -1, wholes * width + located[after.rules.antecedent])
     covered = before.covered_rules(patterns)
-    return _effects("rules", before, after, (old, new), covered, Mined.rule_patterns)
+    return _effects("rules", before, after, (old, new), covered, MinedDatabase.rule_patterns)
 
 
 def _effects(
     kind: str,
-    before: Mined,
-    after: Mined,
+    before: MinedDatabase,
+    after: MinedDatabase,
     keys: tuple[Ints, Ints],
     covered: Bools,
-    spell: Callable[[Mined, Ints], list[Pattern]],
+    spell: Callable[[MinedDatabase, Ints], list[Pattern]],
 ) -> SideEffects:
     old, new = keys
     lost = np.flatnonzero(~np.isin(old, new) & ~covered)

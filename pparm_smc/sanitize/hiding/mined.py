@@ -11,14 +11,14 @@ from pparm_smc.mining.cleartext import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.rules import Rules, confident_rules
 from pparm_smc.sanitize.arrays import Bools, Ints
-from pparm_smc.sanitize.hiding.database import Sheet
-from pparm_smc.sanitize.hiding.patterns import Pattern, check_number
+from pparm_smc.sanitize.hiding.database import WorkingDatabase
+from pparm_smc.sanitize.hiding.patterns import Pattern, check_pattern_count
 from pparm_smc.sanitize.thresholds import Thresholds
 
 _CACHED_BYTES = 1 << 28
 
 
-class Mined:
+class MinedDatabase:
     """A data set at some thresholds. Each part is mined when it is first asked for."""
 
     def __init__(self, baskets: Baskets, thresholds: Thresholds) -> None:
@@ -73,23 +73,25 @@ class Mined:
         found = self.covered_itemsets(patterns)[rules.whole]
         for pattern in patterns:
             if pattern.wildcard:
-                side = rules.antecedent if pattern.left else rules.consequent
+                side = rules.antecedent if pattern.antecedent else rules.consequent
                 found |= self.supersets([pattern.items])[side]
             elif pattern.is_rule:
                 # An itemset comes before its supersets, and rules are in the order of their wholes.
                 wholes = np.flatnonzero(self.supersets([pattern.items]))
                 if len(wholes):
                     same = slice(*rules.whole.searchsorted([wholes[0], wholes[0] + 1]))
-                    found[same] |= rules.antecedent[same] == self.supersets([pattern.left]).argmax()
+                    found[same] |= (
+                        rules.antecedent[same] == self.supersets([pattern.antecedent]).argmax()
+                    )
         return found
 
-    def spelled_out(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+    def expand_wildcards(self, patterns: Sequence[Pattern]) -> list[Pattern]:
         """The patterns, with each wildcard replaced by the rules that it matches here."""
         plain = [pattern for pattern in patterns if not pattern.wildcard]
         if len(plain) == len(patterns):
             return plain
         matches = np.flatnonzero(self.covered_rules([p for p in patterns if p.wildcard]))
-        check_number(len(matches))
+        check_pattern_count(len(matches))
         return list(dict.fromkeys([*plain, *self.rule_patterns(matches)]))
 
     def rule_patterns(self, which: Ints | slice) -> list[Pattern]:
@@ -99,6 +101,8 @@ class Mined:
 
     def visible(self, patterns: Sequence[Pattern]) -> list[Pattern]:
         """The patterns that a miner finds. Listed ones are counted, so their length is no limit."""
-        patterns = self.spelled_out(patterns)
-        sheet = Sheet(self.baskets, patterns, self.thresholds)
-        return [p for p, target in zip(patterns, sheet.targets, strict=True) if sheet.need(target)]
+        patterns = self.expand_wildcards(patterns)
+        db = WorkingDatabase(self.baskets, patterns, self.thresholds)
+        return [
+            p for p, target in zip(patterns, db.targets, strict=True) if db.deletions_needed(target)
+        ]

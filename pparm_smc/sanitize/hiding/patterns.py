@@ -28,21 +28,23 @@ class Pattern:
     A wildcard has one side only. It stands for every rule with those items on that side.
     """
 
-    left: tuple[str, ...]
-    right: tuple[str, ...]
+    antecedent: tuple[str, ...]
+    consequent: tuple[str, ...]
     wildcard: bool = False
 
     @property
     def items(self) -> tuple[str, ...]:
-        return tuple(sorted(self.left + self.right))
+        return tuple(sorted(self.antecedent + self.consequent))
 
     @property
     def is_rule(self) -> bool:
-        return self.wildcard or bool(self.left)
+        return self.wildcard or bool(self.antecedent)
 
     def __str__(self) -> str:
-        left, right = (", ".join(map(_spelled, side)) or ANY for side in (self.left, self.right))
-        return f"{left} {ARROW} {right}" if self.is_rule else right
+        antecedent, consequent = (
+            ", ".join(map(_spelled, side)) or ANY for side in (self.antecedent, self.consequent)
+        )
+        return f"{antecedent} {ARROW} {consequent}" if self.is_rule else consequent
 
 
 def listed(patterns: Sequence[Pattern | str], most: int = 5, total: int | None = None) -> str:
@@ -69,11 +71,11 @@ def read_patterns(sensitive: Sensitive, names: Sequence[str], encoding: str) -> 
     if not patterns:
         source = sensitive if isinstance(sensitive, str | os.PathLike) else "sensitive"
         raise InputError(f"{source}: lists no pattern; write one a line, as a, b or a, b -> c")
-    check_number(len(patterns))
+    check_pattern_count(len(patterns))
     return list(patterns)
 
 
-def check_number(patterns: int) -> None:
+def check_pattern_count(patterns: int) -> None:
     if patterns > MAX_PATTERNS:
         raise LimitError(
             f"{patterns:,} sensitive patterns is past the limit of {MAX_PATTERNS:,}; "
@@ -99,12 +101,12 @@ def _parse(line: str, known: set[str]) -> Pattern | None:
     line = line.strip()
     if line.startswith("# ") and clean(re.split(",|->", line)[0]) not in known:
         return None
-    *lefts, right = sides = _sides(line)
-    if not lefts:
-        if None in right:
+    *antecedents, consequent = sides = _sides(line)
+    if not antecedents:
+        if None in consequent:
             raise InputError(f"{ANY} stands for one side of a rule, as in a {ARROW} {ANY}")
-        return _itemset(filter(None, right))
-    if len(lefts) > 1:
+        return _itemset(filter(None, consequent))
+    if len(antecedents) > 1:
         raise InputError(f"has more than one {ARROW}; put a name that holds one in double quotes")
     if not all(sides):
         raise InputError(f"a rule needs an item, or {ANY}, on each side of {ARROW}")

@@ -21,18 +21,18 @@ from pparm_smc.sanitize.hiding.algorithms import (
 )
 from pparm_smc.sanitize.hiding.algorithms.blocking import blocking
 from pparm_smc.sanitize.hiding.algorithms.genetic import genetic
-from pparm_smc.sanitize.hiding.database import Sheet
+from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.guided.plan import guided
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
-from pparm_smc.sanitize.hiding.side_effects import Stakes, Watch
+from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
 from pparm_smc.sanitize.thresholds import parse_share
 
 DEFAULT = "guided"
 
 
 @dataclass(frozen=True)
-class Settings:
+class HidingOptions:
     margin: Fraction = Fraction(0)
     disclosure: Fraction | None = Fraction(0)
     window: int = 10_000
@@ -46,12 +46,12 @@ class Settings:
         disclosure: Threshold | None,
         window: int | None,
         time_limit: float | None,
-    ) -> "Settings":
+    ) -> "HidingOptions":
         """Check settings as users type them. One that no chosen algorithm takes is an error."""
         given = {"disclosure": disclosure, "window": window, "time-limit": time_limit}
         for option, value in given.items():
-            if value is not None and not any(option in each.options for each in algorithms):
-                takers = ", ".join(each.name for each in ALGORITHMS if option in each.options)
+            if value is not None and not any(option in each.takes for each in algorithms):
+                takers = ", ".join(each.name for each in ALGORITHMS if option in each.takes)
                 raise InputError(f"--{option} applies only to {takers}")
         if window is not None and window < 1:
             raise InputError("--window is a number of rows, 1 or more")
@@ -66,21 +66,21 @@ class Settings:
 
 
 @dataclass
-class Job:
+class HidingTask:
     """What an algorithm works on. `patterns` are the user's, which may be more than the targets."""
 
-    sheet: Sheet
-    mined: Mined
+    db: WorkingDatabase
+    mined: MinedDatabase
     patterns: list[Pattern]
-    settings: Settings
+    options: HidingOptions
 
     @cached_property
-    def watch(self) -> Watch:
-        return Watch(self.sheet, self.mined)
+    def tracker(self) -> SupportTracker:
+        return SupportTracker(self.db, self.mined)
 
     @cached_property
-    def stakes(self) -> Stakes:
-        return Stakes.of(self.watch, self.patterns)
+    def protected(self) -> ProtectedPatterns:
+        return ProtectedPatterns.of(self.tracker, self.patterns)
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,9 @@ class Algorithm:
     hides: Literal["itemsets", "rules", "both"]
     edit: Literal["deletes", "inserts", "moves", "blocks", "drops rows"]
     summary: str
-    run: Callable[[Job], list[str] | None]
-    options: tuple[str, ...] = ()
-    single_item_side: Literal["left", "right"] | None = None
+    run: Callable[[HidingTask], list[str] | None]
+    takes: tuple[str, ...] = ()
+    single_item_side: Literal["antecedent", "consequent"] | None = None
 
     def check_fit(self, patterns: Sequence[Pattern], layout: str) -> None:
         itemsets = [pattern for pattern in patterns if not pattern.is_rule]
@@ -105,8 +105,9 @@ class Algorithm:
         if side := self.single_item_side:
             wide = [pattern for pattern in patterns if len(getattr(pattern, side)) > 1]
             if wide:
+                where = "left" if side == "antecedent" else "right"
                 raise InputError(
-                    f"{self.name} hides only rules with one item on the {side}, unlike "
+                    f"{self.name} hides only rules with one item on the {where}, unlike "
                     f"{listed(wide, 2)}. mdsrrc takes any rule"
                 )
         if layout == "table" and self.edit in ("inserts", "moves"):
@@ -119,64 +120,64 @@ _QUOTA, _TIMED = ("disclosure",), ("time-limit",)
 ALGORITHMS = [
     Algorithm("guided", "both", "deletes",
               "what least endangers other patterns (the default)",
-              lambda job: guided(job.watch, job.stakes, job.settings.time_limit), _TIMED),
+              lambda task: guided(task.tracker, task.protected, task.options.time_limit), _TIMED),
     Algorithm("isl", "rules", "inserts", "the left side, into the shortest rows",
-              lambda job: wang.ISL.run(job.sheet)),
+              lambda task: wang.ISL.run(task.db)),
     Algorithm("dsr", "rules", "deletes", "a right item; takes rules by their left side",
-              lambda job: wang.DSR.run(job.sheet)),
+              lambda task: wang.DSR.run(task.db)),
     Algorithm("dcis", "rules", "inserts", "the left side, into rows with neither side",
-              lambda job: wang.DCIS.run(job.sheet)),
+              lambda task: wang.DCIS.run(task.db)),
     Algorithm("dcds", "rules", "deletes", "a right item; takes rules by their right side",
-              lambda job: wang.DCDS.run(job.sheet)),
+              lambda task: wang.DCDS.run(task.db)),
     Algorithm("dsc", "rules", "deletes", "a right item, from rows ranked in one scan",
-              lambda job: wang.DSC.run(job.sheet)),
+              lambda task: wang.DSC.run(task.db)),
     Algorithm("verykios-1a", "rules", "inserts", "the left side, into rows that have most of it",
-              lambda job: verykios.ONE_A.run(job.sheet)),
+              lambda task: verykios.ONE_A.run(task.db)),
     Algorithm("verykios-1b", "rules", "deletes", "the right item of least impact",
-              lambda job: verykios.ONE_B.run(job.sheet)),
+              lambda task: verykios.ONE_B.run(task.db)),
     Algorithm("verykios-2a", "rules", "deletes", "the item of least impact, on either side",
-              lambda job: verykios.TWO_A.run(job.sheet)),
+              lambda task: verykios.TWO_A.run(task.db)),
     Algorithm("verykios-2b", "itemsets", "deletes", "the commonest item, from the shortest rows",
-              lambda job: verykios.TWO_B.run(job.sheet)),
+              lambda task: verykios.TWO_B.run(task.db)),
     Algorithm("verykios-2c", "itemsets", "deletes", "each item in turn",
-              lambda job: verykios.TWO_C.run(job.sheet)),
+              lambda task: verykios.TWO_C.run(task.db)),
     Algorithm("minfia", "itemsets", "deletes", "the rarest item",
-              lambda job: oliveira.minfia(job.sheet, job.settings.disclosure), _QUOTA),
+              lambda task: oliveira.minfia(task.db, task.options.disclosure), _QUOTA),
     Algorithm("maxfia", "itemsets", "deletes", "the commonest item",
-              lambda job: oliveira.maxfia(job.sheet, job.settings.disclosure), _QUOTA),
+              lambda task: oliveira.maxfia(task.db, task.options.disclosure), _QUOTA),
     Algorithm("iga", "itemsets", "deletes", "an item that patterns share",
-              lambda job: oliveira.iga(job.sheet, job.settings.disclosure), _QUOTA),
+              lambda task: oliveira.iga(task.db, task.options.disclosure), _QUOTA),
     Algorithm("swa", "itemsets", "deletes", "the commonest item of each window of rows",
-              lambda job: oliveira.swa(job.sheet, job.settings.disclosure, job.settings.window),
+              lambda task: oliveira.swa(task.db, task.options.disclosure, task.options.window),
               (*_QUOTA, "window")),
     Algorithm("dsrrc", "rules", "deletes", "the right item of the heaviest cluster of rules",
-              lambda job: dsrrc.dsrrc(job.sheet), single_item_side="right"),
+              lambda task: dsrrc.dsrrc(task.db), single_item_side="consequent"),
     Algorithm("adsrrc", "rules", "deletes", "a cluster's right item; ranks rows once, by all",
-              lambda job: dsrrc.adsrrc(job.sheet), single_item_side="right"),
+              lambda task: dsrrc.adsrrc(task.db), single_item_side="consequent"),
     Algorithm("rrlr", "rules", "moves", "the left item, to a row with neither side",
-              lambda job: dsrrc.rrlr(job.sheet), single_item_side="left"),
+              lambda task: dsrrc.rrlr(task.db), single_item_side="antecedent"),
     Algorithm("mdsrrc", "rules", "deletes", "the item that is on most right sides",
-              lambda job: dsrrc.mdsrrc(job.sheet)),
+              lambda task: dsrrc.mdsrrc(task.db)),
     Algorithm("aggregate", "itemsets", "drops rows", "with the best ratio of targets to others",
-              lambda job: amiri.aggregate(job.watch)),
+              lambda task: amiri.aggregate(task.tracker)),
     Algorithm("disaggregate", "itemsets", "deletes", "the cell that is best by the same ratio",
-              lambda job: amiri.disaggregate(job.watch)),
+              lambda task: amiri.disaggregate(task.tracker)),
     Algorithm("hybrid", "itemsets", "deletes", "the best cell of aggregate's row",
-              lambda job: amiri.hybrid(job.watch)),
+              lambda task: amiri.hybrid(task.tracker)),
     Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys",
-              lambda job: blocking(job.sheet)),
+              lambda task: blocking(task.db)),
     Algorithm("sun-yu", "itemsets", "deletes", "the cell whose border itemsets weigh least",
-              lambda job: border.sun_yu(job.watch)),
+              lambda task: border.sun_yu(task.tracker)),
     Algorithm("max-min", "itemsets", "deletes", "the item whose weakest border itemset is best off",
-              lambda job: border.max_min(job.watch, spare=False)),
+              lambda task: border.max_min(task.tracker, spare=False)),
     Algorithm("max-min-2", "itemsets", "deletes", "that item, from rows without that itemset",
-              lambda job: border.max_min(job.watch, spare=True)),
+              lambda task: border.max_min(task.tracker, spare=True)),
     Algorithm("menon", "itemsets", "deletes", "from the fewest rows (exact)",
-              lambda job: exact.menon(job.sheet, job.settings.time_limit), _TIMED),
+              lambda task: exact.menon(task.db, task.options.time_limit), _TIMED),
     Algorithm("inline", "itemsets", "deletes", "the fewest cells that keep the border (exact)",
-              lambda job: exact.inline(job.watch, job.settings.time_limit), _TIMED),
+              lambda task: exact.inline(task.tracker, task.options.time_limit), _TIMED),
     Algorithm("genetic", "both", "deletes", "the cells that a genetic search finds best",
-              lambda job: genetic(job.watch, job.stakes, job.settings.time_limit), _TIMED),
+              lambda task: genetic(task.tracker, task.protected, task.options.time_limit), _TIMED),
 ]
 # fmt: on
 

@@ -14,75 +14,75 @@ from pparm_smc.mining.itemsets import Lattice
 from pparm_smc.mining.rules import Rules, confident_rules
 from pparm_smc.mining.thresholds import simplest_ratio
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.database import Sheet, Target
-from pparm_smc.sanitize.hiding.mined import Mined
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 
-_CELLS_AT_ONCE = 1 << 22
-_TARGETS_ONE_BY_ONE = 200
-_ITEMSET_BESIDE_RULES = 0.125  # the worth of an itemset, where a rule is worth 1
+_CELLS_PER_BATCH = 1 << 22
+_MAX_TARGETS_FOR_TIGHT_BOUND = 200
+_ITEMSET_WEIGHT = 0.125  # the worth of an itemset, where a rule is worth 1
 _GHOST_RANGE = Fraction(2, 3)  # rules below this share of the minimum confidence are not watched
-_GHOSTS_ALL_WATCHED = 200  # unless there are at most this many itemsets
+_FEW_ITEMSETS = 200  # unless there are at most this many itemsets
 
 
-class Watch:
+class SupportTracker:
     """Looks at a sheet through the itemsets that were frequent before any edit.
 
     `which` always indexes those itemsets. Answers follow the sheet as it now stands.
     """
 
-    def __init__(self, sheet: Sheet, mined: Mined) -> None:
+    def __init__(self, db: WorkingDatabase, mined: MinedDatabase) -> None:
         assert mined.itemsets.counts is not None
-        self.sheet = sheet
+        self.db = db
         self.mined = mined
         self.original_counts: Ints = mined.itemsets.counts
-        self.everything = np.arange(len(mined.table))
+        self.all_itemsets = np.arange(len(mined.table))
         self._baskets = mined.baskets.select(mined.itemsets.names)
-        self._codes = np.array([mined.code.get(name, -1) for name in sheet.names], dtype=np.int32)
+        self._codes = np.array([mined.code.get(name, -1) for name in db.names], dtype=np.int32)
         self._frequent = np.flatnonzero(self._codes >= 0)
 
     def supersets(self, targets: Sequence[Target]) -> Bools:
-        return self.mined.supersets([self.sheet.names[i] for i in t.items] for t in targets)
+        return self.mined.supersets([self.db.names[i] for i in t.items] for t in targets)
 
     @cached_property
-    def innocent(self) -> Bools:
+    def non_sensitive(self) -> Bools:
         """Which itemsets can stay frequent when every target becomes infrequent."""
-        return ~self.supersets(self.sheet.targets)
+        return ~self.supersets(self.db.targets)
 
     @cached_property
-    def border(self) -> Ints:
+    def positive_border(self) -> Ints:
         """The revised positive border: the innocent itemsets that have no innocent superset."""
-        maximal = self.innocent.copy()
+        maximal = self.non_sensitive.copy()
         for wholes, subsets in Lattice(self.mined.itemsets).edges():
-            maximal[subsets[self.innocent[wholes]]] = False
+            maximal[subsets[self.non_sensitive[wholes]]] = False
         return np.flatnonzero(maximal)
 
     def holds(self, which: Ints, items: Sequence[int]) -> Bools:
         """`[itemset, item]`: whether the itemset has the item."""
-        found = [self.mined.has(self.sheet.names[item])[which] for item in items]
+        found = [self.mined.has(self.db.names[item])[which] for item in items]
         return np.array(found, dtype=bool).reshape(len(items), len(which)).T
 
-    def sharing(self, which: Ints, items: Sequence[int]) -> Ints:
+    def containing_any(self, which: Ints, items: Sequence[int]) -> Ints:
         """Those of the itemsets that have any of the items."""
         return which[self.holds(which, items).any(axis=1)]
 
-    def count(self, which: Ints, rows: Ints) -> Ints:
+    def support(self, which: Ints, rows: Ints) -> Ints:
         """How many of the rows support each itemset."""
         return count_common(self._bitmaps(rows), self.mined.table[which])
 
-    def reach(self, targets: Sequence[Target]) -> Ints:
+    def max_loss(self, targets: Sequence[Target]) -> Ints:
         """A bound on the rows that each itemset can lose, if no deletion is made needlessly."""
-        which = self.sharing(self.everything, range(len(self.sheet.names)))
-        reach = np.zeros_like(self.original_counts)
-        reach[which] = self.count(which, self.sheet.full_rows(*targets))
-        if len(targets) > _TARGETS_ONE_BY_ONE:
-            return reach
-        tighter = np.zeros_like(reach)
+        which = self.containing_any(self.all_itemsets, range(len(self.db.names)))
+        max_loss = np.zeros_like(self.original_counts)
+        max_loss[which] = self.support(which, self.db.sensitive_transactions(*targets))
+        if len(targets) > _MAX_TARGETS_FOR_TIGHT_BOUND:
+            return max_loss
+        tighter = np.zeros_like(max_loss)
         for target in targets:
-            near = self.sharing(which, target.items)
-            exposed = self.count(near, self.sheet.full_rows(target))
-            tighter[near] += np.minimum(exposed, self.sheet.excess(target))
-        return np.minimum(reach, tighter)
+            sharing = self.containing_any(which, target.items)
+            supporting = self.support(sharing, self.db.sensitive_transactions(target))
+            tighter[sharing] += np.minimum(supporting, self.db.excess(target))
+        return np.minimum(max_loss, tighter)
 
     def cover(self, which: Ints, rows: Ints) -> Bools:
         """`[itemset, row]`: whether the row supports the itemset."""
@@ -94,8 +94,8 @@ class Watch:
         offsets = self._baskets.offsets
         held = np.zeros(len(self._baskets.names), dtype=bool)
         held[self._baskets.items[offsets[row] : offsets[row + 1]]] = True
-        held[self._codes[self._frequent]] = self.sheet.cells[self._frequent, row]
-        which = self.everything
+        held[self._codes[self._frequent]] = self.db.cells[self._frequent, row]
+        which = self.all_itemsets
         for column in self.mined.table.T:
             which = which[held[column[which]]]
         return which
@@ -103,50 +103,50 @@ class Watch:
     def impact(self, which: Ints, rows: Ints, weights: Floats) -> Floats:
         """`[row, column]`: `weights[itemset, column]` summed over the itemsets of each row."""
         total = np.zeros((len(rows), weights.shape[1]))
-        for part in slices(len(rows), max(64, _CELLS_AT_ONCE // max(len(which), 1))):
+        for part in slices(len(rows), max(64, _CELLS_PER_BATCH // max(len(which), 1))):
             total[part] = self.cover(which, rows[part]).astype(np.float64).T @ weights
         return total
 
     def _bitmaps(self, rows: Ints) -> Bitmaps:
         table = bitmaps(self._baskets.take(rows))
-        cells = self.sheet.cells.take(rows, axis=1)[self._frequent]
+        cells = self.db.cells.take(rows, axis=1)[self._frequent]
         packed = np.packbits(cells, axis=1, bitorder="little")
         table.view(np.uint8)[self._codes[self._frequent], : packed.shape[1]] = packed
         return table
 
 
 @dataclass(frozen=True)
-class Stakes:
-    """Itemsets and rules, by the indexes of their `whole` and their `left` side.
+class ProtectedPatterns:
+    """Itemsets and rules, by the indexes of their `whole` and their `antecedent` side.
 
-    `left` is -1 for an itemset. `worth` is the harm of losing the pattern or, where negative, of
-    gaining a ghost rule.
+    `antecedent` is -1 for an itemset. `weight` is the harm of losing the pattern or, where
+    negative, of gaining a ghost rule.
     """
 
     whole: Ints
-    left: Ints
-    worth: Floats
+    antecedent: Ints
+    weight: Floats
     min_count: int
     confidence: Fraction
 
     @classmethod
-    def of(cls, watch: Watch, patterns: list[Pattern]) -> "Stakes":
+    def of(cls, tracker: SupportTracker, patterns: list[Pattern]) -> "ProtectedPatterns":
         """Everything that the user did not ask to hide, and that can outlive what they did."""
-        mined, wanted = watch.mined, watch.mined.thresholds.confidence
+        mined, wanted = tracker.mined, tracker.mined.thresholds.confidence
         itemsets = np.flatnonzero(~mined.covered_itemsets(patterns))
-        whole, left, worth = itemsets, np.full(len(itemsets), -1), np.ones(len(itemsets))
+        whole, antecedent, weight = itemsets, np.full(len(itemsets), -1), np.ones(len(itemsets))
         if wanted is None:
-            return cls(whole, left, worth, mined.min_count, Fraction(0))
+            return cls(whole, antecedent, weight, mined.min_count, Fraction(0))
         confidence = simplest_ratio(wanted, len(mined.baskets))
         kept = mined.rules[~mined.covered_rules(patterns)]
-        near = _nearly_confident(mined, confidence)
-        counts = watch.original_counts
-        top, bottom = confidence.as_integer_ratio()
-        ghosts = near[counts[near.whole] * bottom < counts[near.antecedent] * top]
+        nearly = _nearly_confident(mined, confidence)
+        counts = tracker.original_counts
+        numerator, denominator = confidence.as_integer_ratio()
+        ghosts = nearly[counts[nearly.whole] * denominator < counts[nearly.antecedent] * numerator]
         return cls(
             np.concatenate([whole, kept.whole, ghosts.whole]),
-            np.concatenate([left, kept.antecedent, ghosts.antecedent]),
-            np.repeat([_ITEMSET_BESIDE_RULES, 1, -1], [len(whole), len(kept), len(ghosts)]),
+            np.concatenate([antecedent, kept.antecedent, ghosts.antecedent]),
+            np.repeat([_ITEMSET_WEIGHT, 1, -1], [len(whole), len(kept), len(ghosts)]),
             mined.min_count,
             confidence,
         )
@@ -154,44 +154,51 @@ class Stakes:
     def __len__(self) -> int:
         return len(self.whole)
 
-    def __getitem__(self, which: Ints | Bools | slice) -> "Stakes":
+    def __getitem__(self, which: Ints | Bools | slice) -> "ProtectedPatterns":
         return replace(
-            self, whole=self.whole[which], left=self.left[which], worth=self.worth[which]
+            self,
+            whole=self.whole[which],
+            antecedent=self.antecedent[which],
+            weight=self.weight[which],
         )
 
     def itemsets(self) -> Ints:
         """The itemsets whose counts decide these patterns."""
-        return np.flatnonzero(np.bincount(np.append(self.whole, self.left[self.left >= 0])))
+        return np.flatnonzero(
+            np.bincount(np.append(self.whole, self.antecedent[self.antecedent >= 0]))
+        )
 
-    def compact(self) -> tuple[Ints, "Stakes"]:
+    def compact(self) -> tuple[Ints, "ProtectedPatterns"]:
         """Those itemsets, and the same patterns by positions among them."""
         which = self.itemsets()
-        left = np.where(self.left < 0, -1, which.searchsorted(self.left))
-        return which, replace(self, whole=which.searchsorted(self.whole), left=left)
+        antecedent = np.where(self.antecedent < 0, -1, which.searchsorted(self.antecedent))
+        return which, replace(self, whole=which.searchsorted(self.whole), antecedent=antecedent)
 
-    def found(self, counts: Ints, left_counts: Ints | None = None) -> Bools:
+    def found(self, counts: Ints, antecedent_counts: Ints | None = None) -> Bools:
         """Which patterns a miner finds, exactly."""
         whole = counts[self.whole]
-        left = (counts if left_counts is None else left_counts)[self.left] * (self.left >= 0)
-        top, bottom = self.confidence.as_integer_ratio()
-        return (whole >= self.min_count) & (whole * bottom >= left * top)
+        antecedent = (counts if antecedent_counts is None else antecedent_counts)[
+            self.antecedent
+        ] * (self.antecedent >= 0)
+        numerator, denominator = self.confidence.as_integer_ratio()
+        return (whole >= self.min_count) & (whole * denominator >= antecedent * numerator)
 
-    def harm(self, counts: Ints) -> float:
+    def side_effects(self, counts: Ints) -> float:
         """The worth of the lost patterns and of the ghosts."""
-        return float(np.abs(self.worth[self.found(counts) != (self.worth > 0)]).sum())
+        return float(np.abs(self.weight[self.found(counts) != (self.weight > 0)]).sum())
 
     @staticmethod
     def edit_cost(cells: int) -> float:
         """So little that deleting all the cells weighs less than any one pattern."""
-        return _ITEMSET_BESIDE_RULES / (cells + 1)
+        return _ITEMSET_WEIGHT / (cells + 1)
 
     def at_risk(self, most: Ints, least: Ints) -> Bools:
         """Which patterns can come or go while each count stays between its bounds."""
         return self.found(most, least) & ~self.found(least, most)
 
 
-def _nearly_confident(mined: Mined, confidence: Fraction) -> Rules:
-    lowest = confidence * _GHOST_RANGE if len(mined.itemsets) > _GHOSTS_ALL_WATCHED else Fraction(0)
+def _nearly_confident(mined: MinedDatabase, confidence: Fraction) -> Rules:
+    lowest = confidence * _GHOST_RANGE if len(mined.itemsets) > _FEW_ITEMSETS else Fraction(0)
     try:
         return confident_rules(mined.itemsets, lowest)
     except LimitError:  # too many to watch, which is no reason not to hide

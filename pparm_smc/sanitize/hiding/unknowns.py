@@ -7,7 +7,7 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
-from pparm_smc.sanitize.hiding.database import Sheet
+from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.thresholds import Thresholds
 
@@ -42,15 +42,15 @@ def certain(original: Baskets, released: Baskets) -> Baskets:
 
 def intervals(released: Baskets, patterns: Sequence[Pattern]) -> list[Interval]:
     """Each pattern with every unknown read as absent, and with every unknown read as present."""
-    doubts = {
+    marks = {
         name: (UNKNOWN + name, _column(name) + _UNKNOWN_VALUE)
         for pattern in patterns
         for name in pattern.items
     }
-    groups = [Pattern((), (name, *doubts[name])) for name in doubts]
-    sheet = Sheet(released, groups, Thresholds(count=1))
-    sure = {name: sheet.cells[sheet.names.index(name)] for name in doubts}
-    possible = dict(zip(doubts, (sheet.holds_any(t.items) for t in sheet.targets), strict=True))
+    groups = [Pattern((), (name, *marks[name])) for name in marks]
+    db = WorkingDatabase(released, groups, Thresholds(count=1))
+    sure = {name: db.cells[db.names.index(name)] for name in marks}
+    possible = dict(zip(marks, (db.holds_any(t.items) for t in db.targets), strict=True))
 
     def bounds(names: Sequence[str]) -> tuple[int, int]:
         low, high = (np.all([cells[n] for n in names], axis=0).sum() for cells in (sure, possible))
@@ -61,8 +61,8 @@ def intervals(released: Baskets, patterns: Sequence[Pattern]) -> list[Interval]:
         low, high = bounds(pattern.items)
         confidence = None
         if pattern.is_rule:
-            left_low, left_high = bounds(pattern.left)
-            confidence = low / max(left_high, 1), min(1.0, high / max(left_low, 1))
+            antecedent_low, antecedent_high = bounds(pattern.antecedent)
+            confidence = low / max(antecedent_high, 1), min(1.0, high / max(antecedent_low, 1))
         found.append(Interval(str(pattern), (low, high), confidence))
     return found
 

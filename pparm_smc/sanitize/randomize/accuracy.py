@@ -7,12 +7,12 @@ import numpy as np
 
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.sanitize.differences import locate, ratio
-from pparm_smc.sanitize.randomize.distort import Privacy
+from pparm_smc.sanitize.randomize.distort import MaskPrivacy
 from pparm_smc.terminal import columns, percent
 
 
 @dataclass(frozen=True, kw_only=True)
-class Errors:
+class EstimateErrors:
     """The support error is the mean relative error of the itemsets that were rightly found.
 
     The two identity errors are shares of the `frequent` itemsets.
@@ -26,11 +26,11 @@ class Errors:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Accuracy(Errors):
+class MaskAccuracy(EstimateErrors):
     """The errors over all itemsets, and `by_length` from single items on."""
 
-    by_length: list[Errors]
-    privacy: Privacy
+    by_length: list[EstimateErrors]
+    privacy: MaskPrivacy
     dissimilarity: float
     cells_changed: int | None
     rows_changed: int
@@ -52,7 +52,7 @@ class Accuracy(Errors):
         return "\n".join([*table, "", str(self.privacy), changed])
 
 
-def errors(true: Itemsets, estimated: Itemsets) -> list[Errors]:
+def errors(true: Itemsets, estimated: Itemsets) -> list[EstimateErrors]:
     """The errors over all lengths, then for each length."""
     assert true.counts is not None
     assert estimated.counts is not None
@@ -65,11 +65,11 @@ def errors(true: Itemsets, estimated: Itemsets) -> list[Errors]:
         for each in (true, estimated)
     )
 
-    def between(shortest: int, longest: int) -> Errors:
+    def between(shortest: int, longest: int) -> EstimateErrors:
         frequent = int(np.count_nonzero((shortest <= true_lengths) & (true_lengths <= longest)))
         chosen = (shortest <= lengths) & (lengths <= longest)
         found, rightly = int(chosen.sum()), relative[chosen[right]]
-        return Errors(
+        return EstimateErrors(
             frequent=frequent,
             estimated=found,
             support_error=ratio(float(rightly.sum()), len(rightly)),
@@ -81,7 +81,7 @@ def errors(true: Itemsets, estimated: Itemsets) -> list[Errors]:
     return [between(1, longest), *(between(length, length) for length in range(1, longest + 1))]
 
 
-def _row(length: str, found: Errors) -> tuple[str, ...]:
+def _row(length: str, found: EstimateErrors) -> tuple[str, ...]:
     shares = found.support_error, found.false_positives, found.false_negatives
     shown = map(percent, shares) if found.frequent else "---"
     return length, f"{found.frequent:,}", f"{found.estimated:,}", *shown

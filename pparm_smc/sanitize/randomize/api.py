@@ -19,10 +19,10 @@ from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import confident_rules
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.differences import changes
-from pparm_smc.sanitize.hiding.mined import Mined
-from pparm_smc.sanitize.inputs import Input, plain_baskets
-from pparm_smc.sanitize.randomize.accuracy import Accuracy, errors
-from pparm_smc.sanitize.randomize.distort import Privacy, distort, in_public_order, parse_keep
+from pparm_smc.sanitize.hiding.mined import MinedDatabase
+from pparm_smc.sanitize.inputs import Dataset, plain_baskets
+from pparm_smc.sanitize.randomize.accuracy import MaskAccuracy, errors
+from pparm_smc.sanitize.randomize.distort import MaskPrivacy, distort, in_public_order, parse_keep
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates, standard_error
 from pparm_smc.sanitize.thresholds import Thresholds
 
@@ -32,7 +32,7 @@ Catalog = str | os.PathLike[str] | Iterable[object]
 @dataclass(frozen=True)
 class Randomized:
     baskets: Baskets
-    privacy: Privacy
+    privacy: MaskPrivacy
     notes: list[str]
 
 
@@ -50,7 +50,7 @@ def randomize(
     and would tell true items from flipped ones.
     """
     chance = parse_keep(keep)
-    original = Input(data, reading)
+    original = Dataset(data, reading)
     if output is not None:
         check_output(Path(output), original.files(catalog))
     baskets = _universe(original, catalog)
@@ -69,7 +69,7 @@ def randomize(
     noisy = distort(baskets, chance, os.urandom)
     if output is not None:
         write_baskets(output, noisy)
-    return Randomized(noisy, Privacy.of(baskets, chance), notes)
+    return Randomized(noisy, MaskPrivacy.of(baskets, chance), notes)
 
 
 def estimate(
@@ -115,11 +115,11 @@ def evaluate_estimates(
     max_length: int | None = None,
     catalog: Catalog | None = None,
     **reading: Any,
-) -> Accuracy:
+) -> MaskAccuracy:
     """Compare the itemsets that are estimated from randomised data with those of its original."""
     thresholds = Thresholds.parse(min_support, min_count, None, max_length)
     chance = parse_keep(keep)
-    true = Mined(_universe(Input(data, reading), catalog), thresholds)
+    true = MinedDatabase(_universe(Dataset(data, reading), catalog), thresholds)
     shown = plain_baskets(noisy, {}).baskets
     if len(shown) != len(true.baskets):
         raise InputError(
@@ -129,17 +129,17 @@ def evaluate_estimates(
     estimated = mine_estimates(shown, chance, true.min_count, thresholds.max_length)
     overall, *by_length = errors(true.itemsets, estimated)
     changed = changes(true.baskets, shown)
-    return Accuracy(
+    return MaskAccuracy(
         **vars(overall),
         by_length=by_length,
-        privacy=Privacy.of(true.baskets, chance),
+        privacy=MaskPrivacy.of(true.baskets, chance),
         dissimilarity=changed.dissimilarity,
         cells_changed=changed.cells,
         rows_changed=changed.rows,
     )
 
 
-def _universe(original: Input, catalog: Catalog | None) -> Baskets:
+def _universe(original: Dataset, catalog: Catalog | None) -> Baskets:
     """The rows to randomise, over the items whose bits they have."""
     names = load_catalog(catalog, original.source.encoding)
     baskets = original.baskets if names is None else original.baskets.select(sorted(set(names)))

@@ -20,13 +20,13 @@ from pparm_smc.sanitize.arrays import Bools
 from pparm_smc.sanitize.thresholds import parse_share
 
 WEIGHT_OF_ONES = 0.9
-_BITS_AT_ONCE = 1 << 22
+_BITS_PER_BATCH = 1 << 22
 
 RandomBytes = Callable[[int], bytes]
 
 
 @dataclass(frozen=True)
-class Privacy:
+class MaskPrivacy:
     """MASK's own figure, an average over the data, and the worst case for a single bit."""
 
     keep: float
@@ -34,7 +34,7 @@ class Privacy:
     epsilon_per_bit: float
 
     @classmethod
-    def of(cls, baskets: Baskets, keep: Fraction) -> "Privacy":
+    def of(cls, baskets: Baskets, keep: Fraction) -> "MaskPrivacy":
         density = len(baskets.items) / max(len(baskets) * len(baskets.names), 1)
         epsilon = math.log(keep.numerator) - math.log(keep.denominator - keep.numerator)
         return cls(float(keep), float(privacy_percent(keep, Fraction(density))), epsilon)
@@ -85,7 +85,7 @@ def distort(baskets: Baskets, keep: Fraction, random_bytes: RandomBytes) -> Bask
         )
     lengths = np.zeros(len(baskets), dtype=np.int64)
     blocks = [np.zeros(0, dtype=np.uint16)]
-    for rows in slices(len(baskets), max(1, _BITS_AT_ONCE // max(width, 1))):
+    for rows in slices(len(baskets), max(1, _BITS_PER_BATCH // max(width, 1))):
         bounds = baskets.offsets[rows.start : rows.stop + 1]
         starts = np.arange(len(bounds)) * width
         cells = coins(int(starts[-1]), 1 - keep, random_bytes)

@@ -24,7 +24,7 @@ from pparm_smc.mining.levels import Verdict, find_itemsets
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.differences import ItemsetIndex
 
-_AT_ONCE = 1 << 16
+_CANDIDATES_PER_BATCH = 1 << 16
 
 
 def coefficients(length: int, keep: Fraction) -> list[Fraction]:
@@ -62,7 +62,7 @@ def mine_estimates(
             survivors.clear()
         shown = tally.count(candidates)
         verdict, first = np.zeros(len(candidates), dtype=bool), len(survivors)
-        for part in slices(len(candidates), _AT_ONCE):
+        for part in slices(len(candidates), _CANDIDATES_PER_BATCH):
             subsets = np.array(
                 [index.find(np.delete(candidates[part], j, 1)) for j in range(length)]
             )

@@ -1,1 +1,1 @@
-"""The hiding algorithms. Each edits a `Sheet`; `table.py` lists them."""
+"""The hiding algorithms. Each edits a `WorkingDatabase`; `table.py` lists them."""

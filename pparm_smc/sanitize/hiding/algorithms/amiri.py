@@ -5,103 +5,109 @@ from collections.abc import Callable
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy
-from pparm_smc.sanitize.hiding.database import Sheet, Target
-from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 
-_NO_HARM = 1e-9  # stands in for a zero denominator, which ranks first
+_NO_HITS = 1e-9  # stands in for a zero denominator, which ranks first
 
 
-class Scores:
+class RatioScores:
     """`scores[row, item]` for a deletion, and in the last column for dropping the row.
 
     Only itemsets that are still frequent count, on either side of the ratio.
     """
 
-    def __init__(self, watch: Watch) -> None:
-        self.watch = watch
-        self.sheet = sheet = watch.sheet
-        targets = list(dict.fromkeys(Target((), target.items) for target in sheet.targets))
-        self.rows = sheet.full_rows(*targets)
-        items = range(len(sheet.names))
+    def __init__(self, tracker: SupportTracker) -> None:
+        self.tracker = tracker
+        self.db = db = tracker.db
+        targets = list(dict.fromkeys(Target((), target.items) for target in db.targets))
+        self.rows = db.sensitive_transactions(*targets)
+        items = range(len(db.names))
         self._target_holds = _or_dropped(np.array([[i in t.items for i in items] for t in targets]))
-        self._full = np.array([sheet.holds_all(t.items)[self.rows] for t in targets])
-        self._target_counts = self._full.sum(axis=1)
-        self._counts = watch.original_counts.copy()
-        self._holds = _or_dropped(watch.holds(watch.everything, items))
-        self._alive = np.zeros(len(self._counts), dtype=bool)
+        self._cover = np.array([db.holds_all(t.items)[self.rows] for t in targets])
+        self._target_counts = self._cover.sum(axis=1)
+        self._counts = tracker.original_counts.copy()
+        self._holds = _or_dropped(tracker.holds(tracker.all_itemsets, items))
+        self._frequent = np.zeros(len(self._counts), dtype=bool)
         self._visible = np.zeros(len(targets), dtype=bool)
-        self._gain, self._harm, self.scores = np.zeros((3, len(self.rows), len(items) + 1))
+        self._sensitive_hits, self._non_sensitive_hits, self.scores = np.zeros(
+            (3, len(self.rows), len(items) + 1)
+        )
         self.best_deletion = np.zeros(len(self.rows))
         self._follow_thresholds()
 
-    def aims(self, sheet: Sheet) -> list["Scores"]:
+    def pending(self, db: WorkingDatabase) -> list["RatioScores"]:
         return [self] if self._visible.any() else []
 
-    def edit(self, sheet: Sheet, rows: Ints, column: int) -> None:
+    def edit(self, db: WorkingDatabase, rows: Ints, column: int) -> None:
         """Make the edit in one row, and bring the scores up to date."""
         at = int(self.rows.searchsorted(rows[0]))
-        supported = self.watch.supported_by(int(rows[0]))
+        supported = self.tracker.supported_by(int(rows[0]))
         hit = supported[self._holds[supported, column]]
         self._counts[hit] -= 1
-        self._harm[at] -= self._holds[hit[self._alive[hit]]].sum(axis=0)
-        broken = self._full[:, at] & self._target_holds[:, column]
-        self._full[broken, at] = False
+        self._non_sensitive_hits[at] -= self._holds[hit[self._frequent[hit]]].sum(axis=0)
+        broken = self._cover[:, at] & self._target_holds[:, column]
+        self._cover[broken, at] = False
         self._target_counts -= broken
-        self._gain[at] -= self._target_holds[broken & self._visible].sum(axis=0)
-        if column == len(sheet.names):
-            sheet.drop(rows)
+        self._sensitive_hits[at] -= self._target_holds[broken & self._visible].sum(axis=0)
+        if column == len(db.names):
+            db.drop(rows)
         else:
-            sheet.delete(rows, column)
+            db.delete(rows, column)
         self._rescore(np.array([at]))
         self._follow_thresholds()
 
     def _follow_thresholds(self) -> None:
         """Count in or out the itemsets that have crossed the threshold, which drops can move."""
-        min_count = self.watch.mined.thresholds.min_count(self.sheet.total)
-        alive = self.watch.innocent & (self._counts >= min_count)
-        visible = self._target_counts >= self.sheet.min_count
-        crossed = np.flatnonzero(alive != self._alive)
+        min_count = self.tracker.mined.thresholds.min_count(self.db.total)
+        frequent = self.tracker.non_sensitive & (self._counts >= min_count)
+        visible = self._target_counts >= self.db.min_count
+        crossed = np.flatnonzero(frequent != self._frequent)
         changed = np.flatnonzero(visible != self._visible)
         if len(crossed):
-            rows = np.flatnonzero(self.sheet.kept[self.rows])
-            weights = _signed(self._holds[crossed], alive[crossed])
-            self._harm[rows] += self.watch.impact(crossed, self.rows[rows], weights)
+            rows = np.flatnonzero(self.db.kept[self.rows])
+            weights = _signed(self._holds[crossed], frequent[crossed])
+            self._non_sensitive_hits[rows] += self.tracker.impact(crossed, self.rows[rows], weights)
         if len(changed):
             weights = _signed(self._target_holds[changed], visible[changed])
-            self._gain += self._full[changed].T @ weights
+            self._sensitive_hits += self._cover[changed].T @ weights
         if len(crossed) or len(changed):
-            self._alive, self._visible = alive, visible
+            self._frequent, self._visible = frequent, visible
             self._rescore(slice(None))
 
     def _rescore(self, at: Ints | slice) -> None:
-        self.scores[at] = self._gain[at] / np.maximum(self._harm[at], _NO_HARM)
+        self.scores[at] = self._sensitive_hits[at] / np.maximum(
+            self._non_sensitive_hits[at], _NO_HITS
+        )
         self.best_deletion[at] = self.scores[at, :-1].max(axis=1)
 
 
-def aggregate(watch: Watch) -> None:
+def aggregate(tracker: SupportTracker) -> None:
     """Drop the best row."""
-    _run(watch, lambda table: table.scores[:, -1], drop=True)
+    _run(tracker, lambda ratios: ratios.scores[:, -1], drop=True)
 
 
-def disaggregate(watch: Watch) -> None:
+def disaggregate(tracker: SupportTracker) -> None:
     """Delete the best cell."""
-    _run(watch, lambda table: table.best_deletion, drop=False)
+    _run(tracker, lambda ratios: ratios.best_deletion, drop=False)
 
 
-def hybrid(watch: Watch) -> None:
+def hybrid(tracker: SupportTracker) -> None:
     """Delete the best cell of the row that `aggregate` would drop."""
-    _run(watch, lambda table: table.scores[:, -1], drop=False)
+    _run(tracker, lambda ratios: ratios.scores[:, -1], drop=False)
 
 
-def _run(watch: Watch, row_scores: Callable[[Scores], Floats], *, drop: bool) -> None:
-    def choose(sheet: Sheet, table: Scores) -> Choice:
-        at = int(row_scores(table).argmax())
-        column = len(sheet.names) if drop else int(table.scores[at, :-1].argmax())
-        return table.rows[at : at + 1], column
+def _run(
+    tracker: SupportTracker, row_scores: Callable[[RatioScores], Floats], *, drop: bool
+) -> None:
+    def choose(db: WorkingDatabase, ratios: RatioScores) -> Victims:
+        at = int(row_scores(ratios).argmax())
+        column = len(db.names) if drop else int(ratios.scores[at, :-1].argmax())
+        return ratios.rows[at : at + 1], column
 
-    scores = Scores(watch)
-    Strategy(scores.aims, choose, scores.edit).run(watch.sheet)
+    scores = RatioScores(tracker)
+    Strategy(scores.pending, choose, scores.edit).run(tracker.db)
 
 
 def _or_dropped(holds: Bools) -> Bools:

@@ -8,34 +8,34 @@ the lowest possible confidence is no higher than that.
 import numpy as np
 
 from pparm_smc.sanitize.hiding.algorithms.greedy import (
-    Choice,
     Strategy,
+    Victims,
     as_listed,
-    by,
-    shortest_full,
+    shortest_sensitive,
+    sort_rows,
 )
-from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
 
-def blocking(sheet: Sheet) -> list[str]:
+def blocking(db: WorkingDatabase) -> list[str]:
     """Block ones, and as many zeros, or else reading every unknown as present would undo it."""
-    blocked = np.zeros_like(sheet.cells)
+    blocked = np.zeros_like(db.cells)
     ones = zeros = 0
 
-    def choose(sheet: Sheet, target: Target) -> Choice:
+    def choose(db: WorkingDatabase, target: Target) -> Victims:
         nonlocal ones, zeros
-        victim = max(target.right, key=lambda item: sheet.original_supports[item])
-        rows = shortest_full(sheet, target)[: sheet.need(target)]
+        victim = max(target.consequent, key=lambda item: db.original_supports[item])
+        rows = shortest_sensitive(db, target)[: db.deletions_needed(target)]
         # A decoy passes for a blocked one only in a short row that has the rest of the pattern.
         others = [item for item in target.items if item != victim]
-        lacking = np.flatnonzero(~sheet.original[victim] & ~blocked[victim])
-        decoys = by(lacking, -sheet.cells[others].sum(axis=0), sheet.lengths)[: len(rows)]
+        lacking = np.flatnonzero(~db.original[victim] & ~blocked[victim])
+        decoys = sort_rows(lacking, -db.cells[others].sum(axis=0), db.lengths)[: len(rows)]
         blocked[victim, decoys] = True
         ones += len(rows)
-        zeros += int(np.count_nonzero(sheet.holds_all(others)[decoys]))
+        zeros += int(np.count_nonzero(db.holds_all(others)[decoys]))
         return np.concatenate([rows, decoys]), victim
 
-    Strategy(as_listed, choose, Sheet.block).run(sheet)
+    Strategy(as_listed, choose, WorkingDatabase.block).run(db)
     if zeros == ones:
         return []
     return [

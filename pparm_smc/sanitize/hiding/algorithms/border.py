@@ -5,99 +5,101 @@ from collections.abc import Callable
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, minimal
-from pparm_smc.sanitize.hiding.database import Sheet, Target
-from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims, minimal
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 
 
-class Vicinity:
+class AffectedBorder:
     """The border itemsets that share an item with one target, over that target's rows."""
 
-    def __init__(self, watch: Watch, counts: Ints, target: Target) -> None:
-        self.rows = watch.sheet.full_rows(target)
-        self.which = watch.sharing(watch.border, target.items)
-        self.holds = watch.holds(self.which, target.items)
-        self.cover = watch.cover(self.which, self.rows)
+    def __init__(self, tracker: SupportTracker, counts: Ints, target: Target) -> None:
+        self.rows = tracker.db.sensitive_transactions(target)
+        self.which = tracker.containing_any(tracker.positive_border, target.items)
+        self.holds = tracker.holds(self.which, target.items)
+        self.cover = tracker.cover(self.which, self.rows)
         self.counts = counts[self.which]
-        self.open = np.ones(len(self.rows), dtype=bool)
+        self.unedited = np.ones(len(self.rows), dtype=bool)
 
     def delete(self, row: int, item: int) -> Ints:
         """Note a deletion, by positions in the rows and the target. Gives the itemsets hit."""
         hit = np.flatnonzero(self.cover[:, row] & self.holds[:, item])
         self.counts[hit] -= 1
-        self.open[row] = False
+        self.unedited[row] = False
         return hit
 
 
-Chooser = Callable[[Vicinity, int], list[tuple[int, int]]]
+Chooser = Callable[[AffectedBorder, int], list[tuple[int, int]]]
 
 
-def sun_yu(watch: Watch) -> None:
+def sun_yu(tracker: SupportTracker) -> None:
     """Delete the cell whose border itemsets weigh least. They gain weight as they lose rows."""
-    min_count, heavy = watch.mined.min_count, 2 * len(watch.border)
+    min_count, heavy = tracker.mined.min_count, 2 * len(tracker.positive_border)
 
     def weigh(original: Ints, current: Ints) -> Floats:
         spent = (original - current + 1) / np.maximum(original - min_count, 1)
         return np.where(current > min_count, spent, heavy + min_count - current)
 
-    def choose(near: Vicinity, need: int) -> list[tuple[int, int]]:
-        original = watch.original_counts[near.which]
-        weights = weigh(original, near.counts)
-        impact = watch.impact(near.which, near.rows, near.holds * weights[:, None])
+    def choose(border: AffectedBorder, need: int) -> list[tuple[int, int]]:
+        original = tracker.original_counts[border.which]
+        weights = weigh(original, border.counts)
+        impact = tracker.impact(border.which, border.rows, border.holds * weights[:, None])
         cells = []
         for _ in range(need):
             # Rounded, so that the order of additions does not decide a tie.
             row, item = divmod(int(impact.round(6).argmin()), impact.shape[1])
             cells.append((row, item))
-            hit = near.delete(row, item)
-            gain = weigh(original[hit], near.counts[hit]) - weights[hit]
+            hit = border.delete(row, item)
+            gain = weigh(original[hit], border.counts[hit]) - weights[hit]
             weights[hit] += gain
-            impact += near.cover[hit].astype(np.float64).T @ (near.holds[hit] * gain[:, None])
+            impact += border.cover[hit].astype(np.float64).T @ (border.holds[hit] * gain[:, None])
             impact[row] = np.inf
         return cells
 
-    _hide(watch, choose, lambda length, support: (-length, support))
+    _hide(tracker, choose, lambda length, support: (-length, support))
 
 
-def max_min(watch: Watch, *, spare: bool) -> None:
+def max_min(tracker: SupportTracker, *, spare: bool) -> None:
     """Delete the item whose weakest border itemset is strongest.
 
     Max-Min 1 takes the first row. Max-Min 2, with `spare`, takes the row that supports the fewest
     of those weakest itemsets.
     """
 
-    def choose_one(near: Vicinity) -> tuple[int, int]:
+    def choose_one(border: AffectedBorder) -> tuple[int, int]:
         no_border = np.iinfo(np.int64).max
-        supports = np.where(near.holds, near.counts[:, None], no_border)
+        supports = np.where(border.holds, border.counts[:, None], no_border)
         weakest = supports.min(axis=0, initial=no_border)
         options = []
         for item in np.flatnonzero(weakest == weakest.max()).tolist():
-            spared: Bools = near.holds[:, item] & (near.counts == weakest[item]) & spare
-            harm = np.where(near.open, near.cover[spared].sum(axis=0), no_border)
-            options.append((int(harm.min()), int(harm.argmin()), item))
+            spared: Bools = border.holds[:, item] & (border.counts == weakest[item]) & spare
+            hits = np.where(border.unedited, border.cover[spared].sum(axis=0), no_border)
+            options.append((int(hits.min()), int(hits.argmin()), item))
         _, row, item = min(options)
-        near.delete(row, item)
+        border.delete(row, item)
         return row, item
 
     _hide(
-        watch,
-        lambda near, need: [choose_one(near) for _ in range(need)],
+        tracker,
+        lambda border, need: [choose_one(border) for _ in range(need)],
         lambda length, support: (support, -length),
     )
 
 
-def _hide(watch: Watch, chooser: Chooser, rank: Callable[[int, int], tuple[int, int]]) -> None:
-    counts = watch.original_counts.copy()
-    targets = minimal(watch.sheet.targets)
+def _hide(
+    tracker: SupportTracker, chooser: Chooser, rank: Callable[[int, int], tuple[int, int]]
+) -> None:
+    counts = tracker.original_counts.copy()
+    targets = minimal(tracker.db.targets)
 
-    def first_visible(sheet: Sheet) -> list[Target]:
-        visible = filter(sheet.excess, targets)
-        return sorted(visible, key=lambda t: rank(len(t.items), sheet.count(t.items)))[:1]
+    def first_visible(db: WorkingDatabase) -> list[Target]:
+        visible = filter(db.excess, targets)
+        return sorted(visible, key=lambda t: rank(len(t.items), db.support(t.items)))[:1]
 
-    def choose(sheet: Sheet, target: Target) -> Choice:
-        near = Vicinity(watch, counts, target)
-        rows, items = np.array(chooser(near, sheet.excess(target))).T
-        counts[near.which] = near.counts
-        return near.rows[rows], np.array(target.items)[items]
+    def choose(db: WorkingDatabase, target: Target) -> Victims:
+        border = AffectedBorder(tracker, counts, target)
+        rows, items = np.array(chooser(border, db.excess(target))).T
+        counts[border.which] = border.counts
+        return border.rows[rows], np.array(target.items)[items]
 
-    Strategy(first_visible, choose).run(watch.sheet)
+    Strategy(first_visible, choose).run(tracker.db)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, by
-from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims, sort_rows
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
 
 class Cluster(NamedTuple):
@@ -20,84 +20,88 @@ class Cluster(NamedTuple):
     rules: list[Target]
 
 
-def dsrrc(sheet: Sheet) -> None:
+def dsrrc(db: WorkingDatabase) -> None:
     """The heaviest cluster first. Rows are ranked afresh, by that cluster's rules alone."""
-    weights = {c.victim: sum(len(rule.items) for rule in c.rules) for c in _clusters(sheet)}
+    weights = {c.victim: sum(len(rule.items) for rule in c.rules) for c in _clusters(db)}
     _hide_clusters(
-        sheet,
+        db,
         rank=lambda cluster: (weights.get(cluster.victim, 0),),
-        keys=lambda cluster: [-_row_sensitivity(sheet, cluster.rules)],
+        keys=lambda cluster: [-_row_sensitivity(db, cluster.rules)],
     )
 
 
-def adsrrc(sheet: Sheet) -> None:
+def adsrrc(db: WorkingDatabase) -> None:
     """Rows and clusters are ranked once, by all rules. Ties go to the better supported item."""
-    sizes = {cluster.victim: len(cluster.rules) for cluster in _clusters(sheet)}
-    keys = [-_row_sensitivity(sheet, sheet.visible()), sheet.original_lengths]
+    sizes = {cluster.victim: len(cluster.rules) for cluster in _clusters(db)}
+    keys = [-_row_sensitivity(db, db.visible()), db.original_lengths]
     _hide_clusters(
-        sheet,
-        rank=lambda c: (sizes.get(c.victim, 0), sheet.original_supports[c.victim]),
+        db,
+        rank=lambda c: (sizes.get(c.victim, 0), db.original_supports[c.victim]),
         keys=lambda _: keys,
     )
 
 
-def mdsrrc(sheet: Sheet) -> None:
+def mdsrrc(db: WorkingDatabase) -> None:
     """Whenever a rule has been hidden, rank items and rows again by the rules that are left."""
     _hide_clusters(
-        sheet,
-        rank=lambda cluster: (len(cluster.rules), sheet.original_supports[cluster.victim]),
-        keys=lambda _: [-_row_sensitivity(sheet, sheet.visible()), sheet.lengths],
+        db,
+        rank=lambda cluster: (len(cluster.rules), db.original_supports[cluster.victim]),
+        keys=lambda _: [-_row_sensitivity(db, db.visible()), db.lengths],
     )
 
 
-def rrlr(sheet: Sheet) -> None:
+def rrlr(db: WorkingDatabase) -> None:
     """Move the left item from full rows to rows with neither side, so that its support stays."""
-    keys = [-_row_sensitivity(sheet, sheet.visible()), sheet.original_lengths]
+    keys = [-_row_sensitivity(db, db.visible()), db.original_lengths]
 
     def confidence(rule: Target) -> Fraction:
-        return Fraction(sheet.count(rule.items), sheet.count(rule.left))
+        return Fraction(db.support(rule.items), db.support(rule.antecedent))
 
-    def choose(sheet: Sheet, rule: Target) -> Choice:
-        (item,) = rule.left
-        sources = by(sheet.full_rows(rule), *keys)[: sheet.need(rule)]
+    def choose(db: WorkingDatabase, rule: Target) -> Victims:
+        (item,) = rule.antecedent
+        sources = sort_rows(db.sensitive_transactions(rule), *keys)[: db.deletions_needed(rule)]
         # Never back into a row that lost the item, or two rules could undo each other for ever.
-        free = ~sheet.holds_any(rule.items) & ~sheet.original[item] & ~received[item]
-        homes = by(np.flatnonzero(free), *keys)[: len(sources)]
+        free = ~db.holds_any(rule.items) & ~db.original[item] & ~received[item]
+        homes = sort_rows(np.flatnonzero(free), *keys)[: len(sources)]
         received[item, homes] = True
         return np.concatenate([sources, homes]), item
 
-    def move(sheet: Sheet, rows: Ints, item: int) -> None:
-        held = sheet.cells[item, rows]
-        sheet.delete(rows[held], item)
-        sheet.insert(rows[~held], item)
+    def move(db: WorkingDatabase, rows: Ints, item: int) -> None:
+        held = db.cells[item, rows]
+        db.delete(rows[held], item)
+        db.insert(rows[~held], item)
 
-    received = np.zeros_like(sheet.cells)
-    Strategy(lambda s: sorted(s.visible(), key=confidence, reverse=True), choose, move).run(sheet)
+    received = np.zeros_like(db.cells)
+    Strategy(lambda s: sorted(s.visible(), key=confidence, reverse=True), choose, move).run(db)
 
 
 def _hide_clusters(
-    sheet: Sheet, rank: Callable[[Cluster], tuple[int, ...]], keys: Callable[[Cluster], list[Ints]]
+    db: WorkingDatabase,
+    rank: Callable[[Cluster], tuple[int, ...]],
+    keys: Callable[[Cluster], list[Ints]],
 ) -> None:
-    def choose(sheet: Sheet, cluster: Cluster) -> Choice:
+    def choose(db: WorkingDatabase, cluster: Cluster) -> Victims:
         # No ranking can change until a rule is hidden, so that many edits go together.
-        touched = [rule for rule in sheet.visible() if cluster.victim in rule.items]
-        quota = min(sheet.need(rule, cluster.victim) for rule in touched)
-        return by(sheet.full_rows(*cluster.rules), *keys(cluster))[:quota], cluster.victim
+        touched = [rule for rule in db.visible() if cluster.victim in rule.items]
+        quota = min(db.deletions_needed(rule, cluster.victim) for rule in touched)
+        return sort_rows(db.sensitive_transactions(*cluster.rules), *keys(cluster))[
+            :quota
+        ], cluster.victim
 
-    Strategy(lambda s: sorted(_clusters(s), key=rank, reverse=True)[:1], choose).run(sheet)
+    Strategy(lambda s: sorted(_clusters(s), key=rank, reverse=True)[:1], choose).run(db)
 
 
-def _clusters(sheet: Sheet) -> list[Cluster]:
+def _clusters(db: WorkingDatabase) -> list[Cluster]:
     rules: dict[int, list[Target]] = {}
-    for rule in sheet.visible():
-        for item in rule.right:
+    for rule in db.visible():
+        for item in rule.consequent:
             rules.setdefault(item, []).append(rule)
     return [Cluster(item, rules[item]) for item in sorted(rules)]
 
 
-def _row_sensitivity(sheet: Sheet, rules: Iterable[Target]) -> Ints:
-    sensitivity = np.zeros(len(sheet.kept), dtype=np.int64)
+def _row_sensitivity(db: WorkingDatabase, rules: Iterable[Target]) -> Ints:
+    sensitivity = np.zeros(len(db.kept), dtype=np.int64)
     for rule in rules:
         for item in rule.items:
-            sensitivity += sheet.cells[item]
+            sensitivity += db.cells[item]
     return sensitivity

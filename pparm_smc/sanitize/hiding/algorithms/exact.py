@@ -8,77 +8,81 @@ import numpy as np
 from pparm_smc.errors import LimitError, RunError
 from pparm_smc.limits import MAX_INLINE_CELLS
 from pparm_smc.sanitize.hiding.algorithms.greedy import minimal
-from pparm_smc.sanitize.hiding.algorithms.integer_program import Deletions, Program
-from pparm_smc.sanitize.hiding.database import Sheet, Target
-from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.algorithms.integer_program import DeletionProgram, IntegerProgram
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 
 
-def menon(sheet: Sheet, seconds: float) -> list[str]:
+def menon(db: WorkingDatabase, seconds: float) -> list[str]:
     """Touch the fewest rows, and clear each of every sensitive itemset."""
-    targets = list(filter(sheet.excess, minimal(sheet.targets)))
+    targets = list(filter(db.excess, minimal(db.targets)))
     if not targets:
         return []
-    rows = sheet.full_rows(*targets)
-    full = np.array([sheet.holds_all(target.items)[rows] for target in targets])
+    rows = db.sensitive_transactions(*targets)
+    full = np.array([db.holds_all(target.items)[rows] for target in targets])
     # Rows that hold the same targets are alike, so one variable counts those of a kind.
     kinds, kind_of, sizes = np.unique(full.T, axis=0, return_inverse=True, return_counts=True)
-    program = Program()
+    program = IntegerProgram()
     taken = program.variables(np.ones(len(kinds)), sizes)
     for target, holders in zip(targets, kinds.T, strict=True):
-        program.require([(taken[holders], 1)], least=sheet.excess(target))
+        program.require([(taken[holders], 1)], least=db.excess(target))
     values, proven = program.solve(seconds)
     if values is None:
         raise _out_of_time(seconds)
     for kind in np.flatnonzero(values):
         held = [target for target, here in zip(targets, kinds[kind], strict=True) if here]
         for victim in _victims(held):
-            sheet.delete(rows[kind_of.ravel() == kind][: values[kind]], victim)
+            db.delete(rows[kind_of.ravel() == kind][: values[kind]], victim)
     return [] if proven else ["the time limit passed: fewer rows may be enough"]
 
 
-def inline(watch: Watch, seconds: float) -> list[str]:
+def inline(tracker: SupportTracker, seconds: float) -> list[str]:
     """Delete the fewest cells, and keep the revised positive border frequent.
 
     Where that cannot be done, give up border itemsets, the longest and least supported first.
     """
     deadline = time.monotonic() + seconds
-    sheet = watch.sheet
-    targets = list(filter(sheet.excess, minimal(sheet.targets)))
+    db = tracker.db
+    targets = list(filter(db.excess, minimal(db.targets)))
     if not targets:
         return []
-    cells = np.count_nonzero(sheet.editable(targets))
+    cells = np.count_nonzero(db.candidate_cells(targets))
     if cells > MAX_INLINE_CELLS:
         raise LimitError(
             f"inline would have {cells:,} cells to choose from, and its limit is "
             f"{MAX_INLINE_CELLS:,}; the default algorithm has none"
         )
-    program = Deletions(watch, targets, cost=1)
+    program = DeletionProgram(tracker, targets, cost=1)
     for target in targets:
-        program.require([(program.hits_on_items(target.items), 1)], least=sheet.excess(target))
-    slack = watch.original_counts - watch.mined.min_count
-    border = watch.border[(watch.reach(targets) > slack)[watch.border]]
-    lengths = watch.mined.itemsets.starts.searchsorted(border, side="right")
+        program.require([(program.hits_on_items(target.items), 1)], least=db.excess(target))
+    slack = tracker.original_counts - tracker.mined.min_count
+    border = tracker.positive_border[(tracker.max_loss(targets) > slack)[tracker.positive_border]]
+    lengths = tracker.mined.itemsets.starts.searchsorted(border, side="right")
     border = border[np.lexsort([slack[border], -lengths])]
-    guards = [
+    border_constraints = [
         program.require([(hits, 1)], most=most)
         for hits, most in zip(program.hits_on_itemsets(border), slack[border], strict=True)
     ]
 
     # Bisect for the fewest to give up. With all given up there is a solution, so start there.
-    best, optimal = program.solve(deadline - time.monotonic(), ignore=guards)
+    best, optimal = program.solve(deadline - time.monotonic(), ignore=border_constraints)
     if best is None:
         raise _out_of_time(seconds)
-    too_few, enough, trial = -1, len(guards), 0
-    while enough - too_few > 1 and (left := deadline - time.monotonic()) > 0:
-        values, proven = program.solve(left / 2, ignore=guards[:trial])
+    too_few, enough, trial = -1, len(border_constraints), 0
+    while enough - too_few > 1 and (remaining := deadline - time.monotonic()) > 0:
+        values, proven = program.solve(remaining / 2, ignore=border_constraints[:trial])
         optimal &= proven
         if values is None:
             too_few = trial
         else:
             best, enough = values, trial
         trial = (too_few + enough) // 2
-    sheet.delete(*program.chosen(best))
-    notes = [f"gave up {enough:,} of {len(watch.border):,} border itemsets"] if enough else []
+    db.delete(*program.chosen(best))
+    notes = (
+        [f"gave up {enough:,} of {len(tracker.positive_border):,} border itemsets"]
+        if enough
+        else []
+    )
     if not optimal or enough - too_few > 1:
         notes.append("the time limit passed: a better solution may exist")
     return notes

@@ -12,54 +12,56 @@ import numpy as np
 
 from pparm_smc.errors import require
 from pparm_smc.sanitize.arrays import Floats
-from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy
-from pparm_smc.sanitize.hiding.database import Sheet, Target
-from pparm_smc.sanitize.hiding.side_effects import Stakes, Watch
+from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
 
 GENERATIONS = 30
 ELITES, OFFSPRING, MUTANTS = 6, 18, 4
-_HABIT = 3  # the weight of a target's keys, against a cell's
+_TARGET_KEY_WEIGHT = 3  # the weight of a target's keys, against a cell's
 
 
-def genetic(watch: Watch, stakes: Stakes, seconds: float) -> list[str]:
+def genetic(tracker: SupportTracker, protected: ProtectedPatterns, seconds: float) -> list[str]:
     """Biased random-key genetic algorithm. Its seed is fixed."""
     deadline = time.monotonic() + seconds
     brkga = require("pymoo.algorithms.soo.nonconvex.brkga", "genetic")
     problems = require("pymoo.problems.functional", "genetic")
-    sheet = watch.sheet
-    rows = sheet.full_rows(*sheet.targets)
-    editable = sheet.editable(sheet.targets)[:, rows]
-    cells = int(np.count_nonzero(editable))
+    db = tracker.db
+    rows = db.sensitive_transactions(*db.targets)
+    candidate_cells = db.candidate_cells(db.targets)[:, rows]
+    cells = int(np.count_nonzero(candidate_cells))
     first_gene, genes = {}, cells
-    for target in sheet.targets:
+    for target in db.targets:
         first_gene[target], genes = genes, genes + 1 + len(target.items)
-    which = watch.sharing(stakes.itemsets(), range(len(sheet.names)))
-    elsewhere = watch.original_counts[which] - watch.count(which, rows)
+    which = tracker.containing_any(protected.itemsets(), range(len(db.names)))
+    elsewhere = tracker.original_counts[which] - tracker.support(which, rows)
 
     def decode(genome: Floats) -> None:
-        cell_keys = np.ones(editable.shape)
-        cell_keys[editable] = genome[:cells]
+        cell_keys = np.ones(candidate_cells.shape)
+        cell_keys[candidate_cells] = genome[:cells]
 
-        def choose(sheet: Sheet, target: Target) -> Choice:
-            victims, need = sheet.cheapest_way(target)
-            full = sheet.full_rows(target)
-            shortness, *item_keys = _HABIT * genome[first_gene[target] :][: 1 + len(victims)]
+        def choose(db: WorkingDatabase, target: Target) -> Victims:
+            victims, need = db.candidate_victims(target)
+            full = db.sensitive_transactions(target)
+            shortness, *item_keys = (
+                _TARGET_KEY_WEIGHT * genome[first_gene[target] :][: 1 + len(victims)]
+            )
             keys = cell_keys[list(victims)][:, rows.searchsorted(full)] + np.c_[item_keys]
-            keys += shortness * np.log1p(sheet.lengths[full])
+            keys += shortness * np.log1p(db.lengths[full])
             lowest = keys.min(axis=0).argsort()[:need]
             return full[lowest], np.array(victims)[keys.argmin(axis=0)[lowest]]
 
-        sheet.undo_deletions()
-        Strategy(Sheet.visible, choose).run(sheet)
+        db.undo_deletions()
+        Strategy(WorkingDatabase.visible, choose).run(db)
 
-    def side_effects(genome: Floats) -> float:
+    def fitness(genome: Floats) -> float:
         decode(genome)
-        counts = watch.original_counts.copy()
-        counts[which] = elsewhere + watch.count(which, rows)
-        return stakes.harm(counts) + stakes.edit_cost(cells) * len(sheet.deletions()[0])
+        counts = tracker.original_counts.copy()
+        counts[which] = elsewhere + tracker.support(which, rows)
+        return protected.side_effects(counts) + protected.edit_cost(cells) * len(db.deletions()[0])
 
     search: Any = brkga.BRKGA(n_elites=ELITES, n_offsprings=OFFSPRING, n_mutants=MUTANTS)
-    problem = problems.FunctionalProblem(genes, side_effects, xl=0.0, xu=1.0)
+    problem = problems.FunctionalProblem(genes, fitness, xl=0.0, xu=1.0)
     search.setup(problem, termination=("n_gen", GENERATIONS), seed=0)
     search.next()
     while search.has_next() and time.monotonic() < deadline:

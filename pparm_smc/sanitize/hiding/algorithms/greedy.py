@@ -12,61 +12,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
-Aim = TypeVar("Aim")  # a target, or a cluster of them
-Choice = tuple[Ints, Ints | int]  # rows, and the item to edit in them
+TargetT = TypeVar("TargetT")  # a target, or a cluster of them
+Victims = tuple[Ints, Ints | int]  # rows, and the item to edit in them
 
 
 @dataclass(frozen=True)
-class Strategy(Generic[Aim]):
+class Strategy(Generic[TargetT]):
     """What to hide next, which cells to edit for it, and how."""
 
-    aims: Callable[[Sheet], Iterable[Aim]]
-    choose: Callable[[Sheet, Aim], Choice]
-    edit: Callable[[Sheet, Ints, Any], None] = Sheet.delete
+    pending: Callable[[WorkingDatabase], Iterable[TargetT]]
+    choose: Callable[[WorkingDatabase, TargetT], Victims]
+    edit: Callable[[WorkingDatabase, Ints, Any], None] = WorkingDatabase.delete
 
-    def run(self, sheet: Sheet) -> None:
+    def run(self, db: WorkingDatabase) -> None:
         """Edit until a pass changes nothing, because one edit can revive another rule."""
         before = None
-        while sheet.edits != before:
-            before = sheet.edits
-            for aim in self.aims(sheet):
-                rows, items = self.choose(sheet, aim)
+        while db.edits != before:
+            before = db.edits
+            for target in self.pending(db):
+                rows, items = self.choose(db, target)
                 if len(rows):
-                    self.edit(sheet, rows, items)
+                    self.edit(db, rows, items)
 
 
 def ranked(
-    rows: Callable[[Sheet, Target], Ints],
-    victim: Callable[[Sheet, Target], int],
-    quota: Callable[[Sheet, Target, int], int],
-) -> Callable[[Sheet, Target], Choice]:
+    rows: Callable[[WorkingDatabase, Target], Ints],
+    victim: Callable[[WorkingDatabase, Target], int],
+    quota: Callable[[WorkingDatabase, Target, int], int],
+) -> Callable[[WorkingDatabase, Target], Victims]:
     """Choose one victim, and as many of the best rows as the quota asks for."""
 
-    def choose(sheet: Sheet, target: Target) -> Choice:
-        item = victim(sheet, target)
-        wanted = quota(sheet, target, item)
-        return rows(sheet, target)[:wanted] if wanted > 0 else np.arange(0), item
+    def choose(db: WorkingDatabase, target: Target) -> Victims:
+        item = victim(db, target)
+        wanted = quota(db, target, item)
+        return rows(db, target)[:wanted] if wanted > 0 else np.arange(0), item
 
     return choose
 
 
-def by(rows: Ints, *keys: NDArray[Any]) -> Ints:
+def sort_rows(rows: Ints, *keys: NDArray[Any]) -> Ints:
     """Sort rows by keys that have a value for every row of the sheet; the first key leads."""
     return rows[np.lexsort([key[rows] for key in reversed(keys)])]
 
 
-def as_listed(sheet: Sheet) -> list[Target]:
-    return sheet.targets
+def as_listed(db: WorkingDatabase) -> list[Target]:
+    return db.targets
 
 
-def shortest_full(sheet: Sheet, target: Target) -> Ints:
-    return by(sheet.full_rows(target), sheet.lengths)
+def shortest_sensitive(db: WorkingDatabase, target: Target) -> Ints:
+    return sort_rows(db.sensitive_transactions(target), db.lengths)
 
 
-def until_infrequent(sheet: Sheet, target: Target, victim: int) -> int:
-    return sheet.excess(target)
+def until_infrequent(db: WorkingDatabase, target: Target, victim: int) -> int:
+    return db.excess(target)
 
 
 def minimal(targets: Iterable[Target]) -> list[Target]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from pparm_smc.sanitize.arrays import Floats, Ints
 from pparm_smc.sanitize.hiding.database import Target
-from pparm_smc.sanitize.hiding.side_effects import Watch
+from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 
 Terms = Sequence[tuple[ArrayLike, float]]  # variables, and the coefficient of each of them
 
@@ -22,7 +22,7 @@ class Solution(NamedTuple):
     proven: bool
 
 
-class Program:
+class IntegerProgram:
     """Minimise a cost over whole numbers from 0 up."""
 
     def __init__(self) -> None:
@@ -79,26 +79,28 @@ class Program:
         return Solution(np.rint(highs.getSolution().col_value).astype(np.int64), proven)
 
 
-class Deletions(Program):
+class DeletionProgram(IntegerProgram):
     """A program with a variable for each item of each target in each of its full rows."""
 
-    def __init__(self, watch: Watch, targets: Sequence[Target], cost: float) -> None:
+    def __init__(self, tracker: SupportTracker, targets: Sequence[Target], cost: float) -> None:
         super().__init__()
-        self.watch = watch
-        self.rows = watch.sheet.full_rows(*targets)
-        editable = watch.sheet.editable(targets)[:, self.rows]
-        self._cells = np.full(editable.shape, -1)
-        self._cells[editable] = self.variables(np.full(np.count_nonzero(editable), cost))
+        self.tracker = tracker
+        self.rows = tracker.db.sensitive_transactions(*targets)
+        candidate_cells = tracker.db.candidate_cells(targets)[:, self.rows]
+        self._cells = np.full(candidate_cells.shape, -1)
+        self._cells[candidate_cells] = self.variables(
+            np.full(np.count_nonzero(candidate_cells), cost)
+        )
         self._any_of: dict[tuple[int, ...], int] = {}
 
     def hits_on_items(self, items: Sequence[int]) -> Ints:
         """Variables whose sum is the number of rows that stop supporting some sensitive items."""
-        return self._hits(np.array(items), self.watch.sheet.holds_all(items)[self.rows])
+        return self._hits(np.array(items), self.tracker.db.holds_all(items)[self.rows])
 
     def hits_on_itemsets(self, which: Ints) -> list[Ints]:
         """The same for each of some frequent itemsets."""
-        holds = self.watch.holds(which, range(len(self._cells)))
-        return list(map(self._hits, holds, self.watch.cover(which, self.rows)))
+        holds = self.tracker.holds(which, range(len(self._cells)))
+        return list(map(self._hits, holds, self.tracker.cover(which, self.rows)))
 
     def values_for(self, rows: Ints, items: Ints) -> Floats:
         """The values of the cells' variables, which come first, for some deletions."""
@@ -113,12 +115,13 @@ class Deletions(Program):
 
     def _hits(self, items: ArrayLike, rows: ArrayLike) -> Ints:
         cells = self._cells[np.ix_(np.asarray(items), np.asarray(rows))]
-        editable = (cells >= 0).sum(axis=0)
+        candidate_cells = (cells >= 0).sum(axis=0)
         several = [
-            self._any(tuple(v for v in row if v >= 0)) for row in cells.T[editable > 1].tolist()
+            self._any(tuple(v for v in row if v >= 0))
+            for row in cells.T[candidate_cells > 1].tolist()
         ]
         return np.array(
-            [*cells[:, editable == 1].max(axis=0, initial=-1), *several], dtype=np.int64
+            [*cells[:, candidate_cells == 1].max(axis=0, initial=-1), *several], dtype=np.int64
         )
 
     def _any(self, cells: tuple[int, ...]) -> int:

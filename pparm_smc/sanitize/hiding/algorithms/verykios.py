@@ -4,53 +4,58 @@ import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.algorithms.greedy import (
-    Choice,
     Strategy,
+    Victims,
     as_listed,
-    by,
     ranked,
-    shortest_full,
+    shortest_sensitive,
+    sort_rows,
     until_infrequent,
 )
-from pparm_smc.sanitize.hiding.algorithms.wang import completing_left, lacking_part_of_each_side
-from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.algorithms.wang import (
+    completing_antecedent,
+    lacking_part_of_each_side,
+)
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
 
-def _nearest_to_left_side(sheet: Sheet, target: Target) -> Ints:
-    held = sheet.cells[list(target.left)].sum(axis=0)
-    return by(lacking_part_of_each_side(sheet, target), -held)
+def _nearest_to_antecedent(db: WorkingDatabase, target: Target) -> Ints:
+    held = db.cells[list(target.antecedent)].sum(axis=0)
+    return sort_rows(lacking_part_of_each_side(db, target), -held)
 
 
-def _least_impact(sheet: Sheet, items: tuple[int, ...]) -> int:
+def _least_impact(db: WorkingDatabase, items: tuple[int, ...]) -> int:
     """Deleting an item spares only the subset without it, so spare the least supported one."""
-    return min(items, key=lambda victim: sheet.count(tuple(i for i in items if i != victim)))
+    return min(items, key=lambda victim: db.support(tuple(i for i in items if i != victim)))
 
 
-def _right_item(sheet: Sheet, target: Target) -> int:
-    return _least_impact(sheet, target.right)
+def _consequent_item(db: WorkingDatabase, target: Target) -> int:
+    return _least_impact(db, target.consequent)
 
 
-def _any_item(sheet: Sheet, target: Target) -> int:
-    return _least_impact(sheet, target.items)
+def _any_item(db: WorkingDatabase, target: Target) -> int:
+    return _least_impact(db, target.items)
 
 
-def _longest_then_most_supported(sheet: Sheet) -> list[Target]:
-    return sorted(sheet.targets, key=lambda t: (-len(t.items), -sheet.count(t.items)))
+def _longest_then_most_supported(db: WorkingDatabase) -> list[Target]:
+    return sorted(db.targets, key=lambda t: (-len(t.items), -db.support(t.items)))
 
 
-def _most_supported_item(sheet: Sheet, target: Target) -> int:
-    return max(target.items, key=lambda item: sheet.count((item,)))
+def _most_supported_item(db: WorkingDatabase, target: Target) -> int:
+    return max(target.items, key=lambda item: db.support((item,)))
 
 
-def _round_robin(sheet: Sheet, target: Target) -> Choice:
-    rows = sheet.full_rows(target)[: sheet.excess(target)]
+def _round_robin(db: WorkingDatabase, target: Target) -> Victims:
+    rows = db.sensitive_transactions(target)[: db.excess(target)]
     return rows, np.resize(target.items, len(rows))
 
 
-ONE_A = Strategy(as_listed, completing_left(_nearest_to_left_side), Sheet.insert)
-ONE_B = Strategy(as_listed, ranked(shortest_full, _right_item, Sheet.need))
-TWO_A = Strategy(as_listed, ranked(shortest_full, _any_item, Sheet.need))
+ONE_A = Strategy(as_listed, completing_antecedent(_nearest_to_antecedent), WorkingDatabase.insert)
+ONE_B = Strategy(
+    as_listed, ranked(shortest_sensitive, _consequent_item, WorkingDatabase.deletions_needed)
+)
+TWO_A = Strategy(as_listed, ranked(shortest_sensitive, _any_item, WorkingDatabase.deletions_needed))
 TWO_B = Strategy(
-    _longest_then_most_supported, ranked(shortest_full, _most_supported_item, until_infrequent)
+    _longest_then_most_supported, ranked(shortest_sensitive, _most_supported_item, until_infrequent)
 )
 TWO_C = Strategy(_longest_then_most_supported, _round_robin)

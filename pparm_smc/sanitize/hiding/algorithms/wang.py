@@ -5,50 +5,69 @@ from collections.abc import Callable
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Choice, Strategy, by, ranked, shortest_full
-from pparm_smc.sanitize.hiding.database import Sheet, Target
+from pparm_smc.sanitize.hiding.algorithms.greedy import (
+    Strategy,
+    Victims,
+    ranked,
+    shortest_sensitive,
+    sort_rows,
+)
+from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
 
-def completing_left(rows: Callable[[Sheet, Target], Ints]) -> Callable[[Sheet, Target], Choice]:
+def completing_antecedent(
+    rows: Callable[[WorkingDatabase, Target], Ints],
+) -> Callable[[WorkingDatabase, Target], Victims]:
     """Choose the cells that put a rule's whole left side into the best rows."""
 
-    def choose(sheet: Sheet, target: Target) -> Choice:
-        chosen = rows(sheet, target)[: sheet.insertions_needed(target)]
-        return np.repeat(chosen, len(target.left)), np.tile(target.left, len(chosen))
+    def choose(db: WorkingDatabase, target: Target) -> Victims:
+        chosen = rows(db, target)[: db.insertions_needed(target)]
+        return np.repeat(chosen, len(target.antecedent)), np.tile(target.antecedent, len(chosen))
 
     return choose
 
 
-def lacking_part_of_each_side(sheet: Sheet, target: Target) -> Ints:
-    return np.flatnonzero(~sheet.holds_all(target.left) & ~sheet.holds_all(target.right))
+def lacking_part_of_each_side(db: WorkingDatabase, target: Target) -> Ints:
+    return np.flatnonzero(~db.holds_all(target.antecedent) & ~db.holds_all(target.consequent))
 
 
-def first_right_item(sheet: Sheet, target: Target) -> int:
-    return target.right[0]
+def first_consequent_item(db: WorkingDatabase, target: Target) -> int:
+    return target.consequent[0]
 
 
-def _by_left_side(sheet: Sheet) -> list[Target]:
-    return sorted(sheet.targets, key=lambda target: (len(target.items), target.left))
+def _by_antecedent(db: WorkingDatabase) -> list[Target]:
+    return sorted(db.targets, key=lambda target: (len(target.items), target.antecedent))
 
 
-def _by_right_side(sheet: Sheet) -> list[Target]:
-    return sorted(sheet.targets, key=lambda target: (len(target.items), target.right))
+def _by_consequent(db: WorkingDatabase) -> list[Target]:
+    return sorted(db.targets, key=lambda target: (len(target.items), target.consequent))
 
 
-def _shortest_incomplete(sheet: Sheet, target: Target) -> Ints:
-    return by(lacking_part_of_each_side(sheet, target), sheet.lengths)
+def _shortest_incomplete(db: WorkingDatabase, target: Target) -> Ints:
+    return sort_rows(lacking_part_of_each_side(db, target), db.lengths)
 
 
-def _shortest_with_neither_side(sheet: Sheet, target: Target) -> Ints:
-    return by(np.flatnonzero(~sheet.holds_any(target.items)), sheet.lengths)
+def _shortest_with_neither_side(db: WorkingDatabase, target: Target) -> Ints:
+    return sort_rows(np.flatnonzero(~db.holds_any(target.items)), db.lengths)
 
 
-def _shortest_in_one_scan(sheet: Sheet, target: Target) -> Ints:
-    return by(sheet.full_rows(target), sheet.original_lengths)
+def _shortest_in_one_scan(db: WorkingDatabase, target: Target) -> Ints:
+    return sort_rows(db.sensitive_transactions(target), db.original_lengths)
 
 
-ISL = Strategy(_by_left_side, completing_left(_shortest_incomplete), Sheet.insert)
-DCIS = Strategy(_by_right_side, completing_left(_shortest_with_neither_side), Sheet.insert)
-DSR = Strategy(_by_left_side, ranked(shortest_full, first_right_item, Sheet.need))
-DCDS = Strategy(_by_right_side, ranked(shortest_full, first_right_item, Sheet.need))
-DSC = Strategy(_by_left_side, ranked(_shortest_in_one_scan, first_right_item, Sheet.need))
+ISL = Strategy(_by_antecedent, completing_antecedent(_shortest_incomplete), WorkingDatabase.insert)
+DCIS = Strategy(
+    _by_consequent, completing_antecedent(_shortest_with_neither_side), WorkingDatabase.insert
+)
+DSR = Strategy(
+    _by_antecedent,
+    ranked(shortest_sensitive, first_consequent_item, WorkingDatabase.deletions_needed),
+)
+DCDS = Strategy(
+    _by_consequent,
+    ranked(shortest_sensitive, first_consequent_item, WorkingDatabase.deletions_needed),
+)
+DSC = Strategy(
+    _by_antecedent,
+    ranked(_shortest_in_one_scan, first_consequent_item, WorkingDatabase.deletions_needed),
+)

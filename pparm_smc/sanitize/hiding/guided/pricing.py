@@ -3,7 +3,7 @@
 A pattern's margin is the number of rows that it can still lose (a ghost's: that it must not make
 up). Its strain rises from 0 to 1 as the margin passes zero, steeply if the pattern's width is
 small. So a deletion is dear when it brings a pattern near to the threshold, and nearly free when
-the pattern is safe or is lost for good. Past zero the strain goes on rising by `pull` times a
+the pattern is safe or is lost for good. Past zero the strain goes on rising by `recovery` times a
 logarithm, which draws a lost pattern back.
 """
 
@@ -13,68 +13,70 @@ import numpy as np
 
 from pparm_smc.data.baskets import offsets_of, ranges
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.side_effects import Stakes
+from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns
 
 _SPARSE = 1 / 16  # of the cover; an entry of a list takes about as long as that many of a matrix
 
 
 @dataclass(frozen=True)
-class Strain:
-    stakes: Stakes
+class Penalty:
+    protected: ProtectedPatterns
     widths: Floats
-    pull: float
+    recovery: float
 
     def total(self, counts: Floats) -> float:
-        return float(self._each(np.minimum(*self._margins(counts))).sum())
+        return float(self._per_pattern(np.minimum(*self._margins(counts))).sum())
 
     def prices(self, counts: Floats) -> Floats:
         """For each itemset, what losing one more row adds to the total."""
-        stakes = self.stakes
+        protected = self.protected
         support, confidence = self._margins(counts)
         margins = np.minimum(support, confidence)
-        now = self._each(margins)
-        prices = np.bincount(stakes.whole, self._each(margins - 1) - now, len(counts))
-        if stakes.confidence:
-            raised = self._each(np.minimum(support, confidence + float(stakes.confidence)))
-            prices += np.bincount(np.maximum(stakes.left, 0), raised - now, len(counts))
+        now = self._per_pattern(margins)
+        prices = np.bincount(protected.whole, self._per_pattern(margins - 1) - now, len(counts))
+        if protected.confidence:
+            raised = self._per_pattern(
+                np.minimum(support, confidence + float(protected.confidence))
+            )
+            prices += np.bincount(np.maximum(protected.antecedent, 0), raised - now, len(counts))
         return prices.astype(np.float64, copy=False)
 
-    def sample(self, counts: Ints, size: int, spread: float, rng: np.random.Generator) -> "Strain":
+    def sample(self, counts: Ints, size: int, spread: float, rng: np.random.Generator) -> "Penalty":
         """At most `size` patterns that stand for all, favouring those within `spread` rows.
 
         This is priority sampling (Duffield, Lund and Thorup), so totals stay unbiased.
         """
-        if len(self.stakes) <= size:
+        if len(self.protected) <= size:
             return self
         widths = self.widths + spread
         distance = widths + np.abs(np.minimum(*self._margins(counts.astype(np.float64))))
-        importance = np.abs(self.stakes.worth) * widths / distance**2
+        importance = np.abs(self.protected.weight) * widths / distance**2
         priority = importance / (1 - rng.random(len(importance)))
         order = np.argpartition(-priority, size)
         kept = np.sort(order[:size])
-        stakes = self.stakes[kept]
-        worth = stakes.worth * np.maximum(1, priority[order[size]] / importance[kept])
-        return Strain(replace(stakes, worth=worth), self.widths[kept], self.pull)
+        protected = self.protected[kept]
+        weight = protected.weight * np.maximum(1, priority[order[size]] / importance[kept])
+        return Penalty(replace(protected, weight=weight), self.widths[kept], self.recovery)
 
     def _margins(self, counts: Floats) -> tuple[Floats, Floats]:
         """To each threshold, which is put between the last count that passes and the next."""
-        stakes = self.stakes
-        whole = counts[stakes.whole]
-        support = whole - (stakes.min_count - 0.5)
-        if not stakes.confidence:
+        protected = self.protected
+        whole = counts[protected.whole]
+        support = whole - (protected.min_count - 0.5)
+        if not protected.confidence:
             return support, support
-        confidence = whole - float(stakes.confidence) * counts[stakes.left] + 0.1
-        return support, np.where(stakes.left < 0, np.inf, confidence)
+        confidence = whole - float(protected.confidence) * counts[protected.antecedent] + 0.1
+        return support, np.where(protected.antecedent < 0, np.inf, confidence)
 
-    def _each(self, margins: Floats) -> Floats:
-        worth = self.stakes.worth
-        safety = margins * np.sign(worth) / self.widths
+    def _per_pattern(self, margins: Floats) -> Floats:
+        weight = self.protected.weight
+        safety = margins * np.sign(weight) / self.widths
         step = 0.5 - 0.5 * safety / (1 + np.abs(safety))
-        each: Floats = np.abs(worth) * (step + self.pull * np.log1p(np.maximum(-safety, 0)))
+        each: Floats = np.abs(weight) * (step + self.recovery * np.log1p(np.maximum(-safety, 0)))
         return each
 
 
-class Matrices:
+class DenseIncidence:
     def __init__(self, cover: Bools, holds: Bools) -> None:
         self._cover = cover.T.astype(np.float32, order="C")
         self._holds = holds.T.astype(np.float32, order="C")
@@ -90,7 +92,7 @@ class Matrices:
         return np.asarray(by_item.sum(axis=0), dtype=np.float64)
 
 
-class Entries:
+class SparseIncidence:
     def __init__(self, cover: Bools, holds: Bools) -> None:
         self._size, self._shape = len(cover), (holds.shape[1], cover.shape[1])
         itemsets, rows = np.divmod(np.flatnonzero(cover), cover.shape[1])
@@ -115,9 +117,9 @@ class Entries:
         return np.bincount(hit, minlength=self._size).astype(np.float64)
 
 
-Exposure = Matrices | Entries
+Incidence = DenseIncidence | SparseIncidence
 
 
-def exposure(cover: Bools, holds: Bools) -> Exposure:
-    form = Entries if np.count_nonzero(cover) < _SPARSE * cover.size else Matrices
+def incidence(cover: Bools, holds: Bools) -> Incidence:
+    form = SparseIncidence if np.count_nonzero(cover) < _SPARSE * cover.size else DenseIncidence
     return form(cover, holds)

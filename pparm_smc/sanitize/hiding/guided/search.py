@@ -9,137 +9,153 @@ import numpy as np
 
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.database import Target
-from pparm_smc.sanitize.hiding.guided.pricing import Exposure, Strain, exposure
-from pparm_smc.sanitize.hiding.side_effects import Stakes, Watch
+from pparm_smc.sanitize.hiding.guided.pricing import Incidence, Penalty, incidence
+from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
 
 # For each sweep, a pattern's width as a share of the rows that it could lose. Wide strains settle
 # which patterns to give up, and narrow ones fit the rest closely.
 _WIDTHS = np.geomspace(0.1, 0.005, 8)
-_LEAST_WIDTH = 0.1
-_SWAPS = 8  # attempts for each target in each sweep
-_STRONGEST_PULL = 3
-_PULL_IN_ALL = 10  # shared by the lost patterns: a few may all be saved, but many cannot
-_FEE = 1e-4  # for each deletion, so that fewer are better
-_SHARING = 0.5  # of another target's marginal cost, for a deletion that serves it too
+_MIN_WIDTH = 0.1
+_SWAPS_PER_VISIT = 8  # attempts for each target in each sweep
+_MAX_RECOVERY = 3
+_TOTAL_RECOVERY = 10  # shared by the lost patterns: a few may all be saved, but many cannot
+_FEE_PER_DELETION = 1e-4  # for each deletion, so that fewer are better
+_SHARING_DISCOUNT = 0.5  # of another target's marginal cost, for a deletion that serves it too
 # Patterns are sampled where one selection would have more itemsets times rows than the first, or
 # more of those that are supported than the second.
-_CELLS, _SUPPORTED_CELLS = 100_000_000, 1_500_000
-_SHARERS = 100  # the dearest targets, which alone are worth serving too
-_FEWEST_SAMPLED = 128
-_MOST_STAKES = 200_000
+_MAX_CELLS, _MAX_SUPPORTED_CELLS = 100_000_000, 1_500_000
+_MAX_SHARING_TARGETS = 100  # the dearest targets, which alone are worth serving too
+_MIN_SAMPLE = 128
+_MAX_PROTECTED = 200_000
 UNTOUCHED = -1
 
 
 @dataclass
-class _Aim:
+class _TargetState:
     """A target, and the deletions that were made for it."""
 
     target: Target
     victims: tuple[int, ...]  # the items whose deletion serves it
     rows: Ints = field(default_factory=lambda: np.arange(0))
     items: Ints = field(default_factory=lambda: np.arange(0))
-    marginal_cost: float = _FEE
+    marginal_cost: float = _FEE_PER_DELETION
 
 
-class Search:
-    def __init__(self, watch: Watch, targets: list[Target], stakes: Stakes, reach: Ints) -> None:
-        self._watch = watch
-        self._sheet = sheet = watch.sheet
+class LocalSearch:
+    def __init__(
+        self,
+        tracker: SupportTracker,
+        targets: list[Target],
+        protected: ProtectedPatterns,
+        max_loss: Ints,
+    ) -> None:
+        self._tracker = tracker
+        self._db = db = tracker.db
         self._rng = np.random.default_rng(0)
-        self._reach = reach
-        self._counts = watch.original_counts.copy()
-        self._stakes = stakes[:: 1 + len(stakes) // _MOST_STAKES]
-        self._watched = self._stakes.itemsets()
-        neediest_first = sorted(targets, key=sheet.need, reverse=True)
-        self._aims = [_Aim(target, sheet.cheapest_way(target)[0]) for target in neediest_first]
+        self._max_loss = max_loss
+        self._counts = tracker.original_counts.copy()
+        self._protected = protected[:: 1 + len(protected) // _MAX_PROTECTED]
+        self._tracked = self._protected.itemsets()
+        neediest_first = sorted(targets, key=db.deletions_needed, reverse=True)
+        self._states = [
+            _TargetState(target, db.candidate_victims(target)[0]) for target in neediest_first
+        ]
 
     def run(self, deadline: float) -> bool:
         """Leave the best deletions of any sweep in the sheet. They hide every target.
 
         False if the deadline left no time for some sweeps.
         """
-        sheet, aims = self._sheet, self._aims
-        least, best, pull = np.inf, sheet.deletions(), float(_STRONGEST_PULL)
+        db, states = self._db, self._states
+        least, best, recovery = np.inf, db.deletions(), float(_MAX_RECOVERY)
         finished = True
         for width in _WIDTHS:
             if least < np.inf and time.monotonic() > deadline:
                 finished = False
                 break
-            for aim in aims:
-                self._visit(aim, width, pull, afresh=True)
+            for state in states:
+                self._visit(state, width, recovery, afresh=True)
             # A deletion that was taken back may have served another target. These visits only
             # add deletions, so they come to an end.
-            while visible := [aim for aim in aims if sheet.need(aim.target)]:
-                for aim in visible:
-                    self._visit(aim, width, pull, afresh=False)
-            harm = self._stakes.harm(self._counts)
-            if harm < least:
-                least, best = harm, sheet.deletions()
-            if not harm:
+            while visible := [state for state in states if db.deletions_needed(state.target)]:
+                for state in visible:
+                    self._visit(state, width, recovery, afresh=False)
+            side_effects = self._protected.side_effects(self._counts)
+            if side_effects < least:
+                least, best = side_effects, db.deletions()
+            if not side_effects:
                 break
-            pull = min(_STRONGEST_PULL, _PULL_IN_ALL / harm)
-            aims = [aims[index] for index in self._rng.permutation(len(aims))]
-        sheet.undo_deletions()
-        sheet.delete(*best)
+            recovery = min(_MAX_RECOVERY, _TOTAL_RECOVERY / side_effects)
+            states = [states[index] for index in self._rng.permutation(len(states))]
+        db.undo_deletions()
+        db.delete(*best)
         return finished
 
-    def _visit(self, aim: _Aim, width: float, pull: float, *, afresh: bool) -> None:
-        sheet, watch = self._sheet, self._watch
-        if not len(aim.rows) and not sheet.need(aim.target):
-            aim.marginal_cost /= 2
+    def _visit(self, state: _TargetState, width: float, recovery: float, *, afresh: bool) -> None:
+        db, tracker = self._db, self._tracker
+        if not len(state.rows) and not db.deletions_needed(state.target):
+            state.marginal_cost /= 2
             return
-        settled, earlier = self._counts.copy(), (aim.rows, aim.items)
-        near = watch.sharing(self._watched, aim.target.items)
-        in_play = np.concatenate([sheet.full_rows(aim.target), aim.rows])
-        exposed = watch.count(near, in_play)
-        elsewhere = self._counts[near] - exposed
-        if afresh and len(aim.rows):
-            sheet.insert(*earlier)
-            aim.rows = aim.items = np.arange(0)
-            exposed = watch.count(near, in_play)
-            self._counts[near] = elsewhere + exposed
-        items, need = sheet.cheapest_way(aim.target)
+        settled, earlier = self._counts.copy(), (state.rows, state.items)
+        affected = tracker.containing_any(self._tracked, state.target.items)
+        in_scope = np.concatenate([db.sensitive_transactions(state.target), state.rows])
+        supporting = tracker.support(affected, in_scope)
+        elsewhere = self._counts[affected] - supporting
+        if afresh and len(state.rows):
+            db.insert(*earlier)
+            state.rows = state.items = np.arange(0)
+            supporting = tracker.support(affected, in_scope)
+            self._counts[affected] = elsewhere + supporting
+        items, need = db.candidate_victims(state.target)
         if not need:
-            aim.marginal_cost /= 2
+            state.marginal_cost /= 2
             return
-        near, elsewhere = near[exposed > 0], elsewhere[exposed > 0]
-        rows, aim.victims = sheet.full_rows(aim.target), items
-        strain = self._strain(near, width, pull)
-        excess = max(len(near) * len(rows) / _CELLS, exposed.sum() / _SUPPORTED_CELLS, 1)
-        size = max(_FEWEST_SAMPLED, int(len(strain.stakes) / excess))
-        strain = strain.sample(settled, size, need / 5, self._rng)
-        which, stakes = strain.stakes.compact()
-        selection = Selection(
-            replace(strain, stakes=stakes),
+        affected, elsewhere = affected[supporting > 0], elsewhere[supporting > 0]
+        rows, state.victims = db.sensitive_transactions(state.target), items
+        penalty = self._penalty(affected, width, recovery)
+        excess = max(
+            len(affected) * len(rows) / _MAX_CELLS, supporting.sum() / _MAX_SUPPORTED_CELLS, 1
+        )
+        size = max(_MIN_SAMPLE, int(len(penalty.protected) / excess))
+        penalty = penalty.sample(settled, size, need / 5, self._rng)
+        which, protected = penalty.protected.compact()
+        selection = VictimSelection(
+            replace(penalty, protected=protected),
             self._counts[which],
-            exposure(watch.cover(which, rows), watch.holds(which, items)),
-            self._fees(aim, rows, items),
+            incidence(tracker.cover(which, rows), tracker.holds(which, items)),
+            self._fees(state, rows, items),
             _carried_over(*earlier, rows, items),
         )
         selection.resize(need)
-        selection.improve(_SWAPS, self._rng)
-        aim.marginal_cost = (aim.marginal_cost + selection.marginal_cost()) / 2
+        selection.improve(_SWAPS_PER_VISIT, self._rng)
+        state.marginal_cost = (state.marginal_cost + selection.marginal_cost()) / 2
         chosen, victims = rows[selection.rows], np.array(items)[selection.victims[selection.rows]]
-        sheet.delete(chosen, victims)
-        aim.rows, aim.items = np.append(aim.rows, chosen), np.append(aim.items, victims)
-        self._counts[near] = elsewhere + watch.count(near, in_play)
+        db.delete(chosen, victims)
+        state.rows, state.items = np.append(state.rows, chosen), np.append(state.items, victims)
+        self._counts[affected] = elsewhere + tracker.support(affected, in_scope)
 
-    def _strain(self, near: Ints, width: float, pull: float) -> Strain:
+    def _penalty(self, affected: Ints, width: float, recovery: float) -> Penalty:
         """Of the patterns that depend on these itemsets."""
-        is_near: Bools = np.zeros(len(self._counts) + 1, dtype=bool)  # the last is for no side
-        is_near[near] = True
-        stakes = self._stakes[is_near[self._stakes.whole] | is_near[self._stakes.left]]
-        reach = self._reach[np.where(stakes.worth > 0, stakes.whole, stakes.left)]
-        return Strain(stakes, width * reach + _LEAST_WIDTH, pull)
+        is_affected: Bools = np.zeros(len(self._counts) + 1, dtype=bool)  # the last is for no side
+        is_affected[affected] = True
+        protected = self._protected[
+            is_affected[self._protected.whole] | is_affected[self._protected.antecedent]
+        ]
+        max_loss = self._max_loss[
+            np.where(protected.weight > 0, protected.whole, protected.antecedent)
+        ]
+        return Penalty(protected, width * max_loss + _MIN_WIDTH, recovery)
 
-    def _fees(self, aim: _Aim, rows: Ints, items: tuple[int, ...]) -> Floats:
-        fees = np.full((len(rows), len(items)), _FEE)
-        cells = self._sheet.cells.take(rows, axis=1)
-        for other in heapq.nlargest(_SHARERS, self._aims, key=attrgetter("marginal_cost")):
+    def _fees(self, state: _TargetState, rows: Ints, items: tuple[int, ...]) -> Floats:
+        fees = np.full((len(rows), len(items)), _FEE_PER_DELETION)
+        cells = self._db.cells.take(rows, axis=1)
+        for other in heapq.nlargest(
+            _MAX_SHARING_TARGETS, self._states, key=attrgetter("marginal_cost")
+        ):
             shared = [at for at, item in enumerate(items) if item in other.victims]
-            if shared and other is not aim:
+            if shared and other is not state:
                 full = np.flatnonzero(cells[list(other.target.items)].all(axis=0))
-                fees[full[:, None], shared] -= _SHARING * other.marginal_cost
+                fees[full[:, None], shared] -= _SHARING_DISCOUNT * other.marginal_cost
         return fees
 
 
@@ -151,7 +167,7 @@ def _carried_over(old_rows: Ints, old_items: Ints, rows: Ints, items: tuple[int,
     return victims
 
 
-class Selection:
+class VictimSelection:
     """`victims[row]` is the position of the item that a full row loses, or `UNTOUCHED`.
 
     It starts from `counts` as they are with no deletion, and from the given victims.
@@ -159,11 +175,11 @@ class Selection:
     """
 
     def __init__(
-        self, strain: Strain, counts: Ints, exposure: Exposure, fees: Floats, victims: Ints
+        self, penalty: Penalty, counts: Ints, incidence: Incidence, fees: Floats, victims: Ints
     ) -> None:
         self.victims = victims
-        self._strain = strain
-        self._exposure = exposure
+        self._penalty = penalty
+        self._incidence = incidence
         self._fees = fees
         self._counts = counts - self._hits(self.rows)
 
@@ -219,11 +235,11 @@ class Selection:
         self.victims[rows] = UNTOUCHED
 
     def _costs(self, counts: Floats) -> Floats:
-        return self._exposure.costs(self._strain.prices(counts)) + self._fees
+        return self._incidence.costs(self._penalty.prices(counts)) + self._fees
 
     def _hits(self, rows: Ints) -> Floats:
-        return self._exposure.hits(rows, self.victims[rows])
+        return self._incidence.hits(rows, self.victims[rows])
 
     def _total(self) -> float:
         rows = self.rows
-        return self._strain.total(self._counts) + float(self._fees[rows, self.victims[rows]].sum())
+        return self._penalty.total(self._counts) + float(self._fees[rows, self.victims[rows]].sum())
