@@ -28,10 +28,10 @@ from pparm_smc.sanitize.hiding.registry import (
     ALGORITHMS,
     DEFAULT,
     Algorithm,
-    HidingOptions,
-    HidingTask,
     find_algorithm,
+    parse_options,
 )
+from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
 from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Dataset
 from pparm_smc.sanitize.thresholds import Thresholds
@@ -81,7 +81,7 @@ def hide(
     """
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
     chosen = find_algorithm(algorithm)
-    options = HidingOptions.parse([chosen], margin, disclosure, window, time_limit)
+    options = parse_options([chosen], margin, disclosure, window, time_limit)
     original = Dataset(data, reading)
     if output is not None:
         check_output(Path(output), original.files(sensitive))
@@ -144,7 +144,7 @@ def compare_hiding(
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
     names = algorithms.split(",") if isinstance(algorithms, str) else list(algorithms)
     chosen = ALGORITHMS if names == ["all"] else list(dict.fromkeys(map(find_algorithm, names)))
-    options = HidingOptions.parse(chosen, margin, disclosure, window, time_limit)
+    options = parse_options(chosen, margin, disclosure, window, time_limit)
     original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     # Mining the original comes first, or the first algorithm would be timed with it.

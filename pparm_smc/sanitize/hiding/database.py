@@ -15,6 +15,8 @@ from pparm_smc.sanitize.arrays import Bools, Ints, row_of_each_item
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.thresholds import Thresholds
 
+UNTOUCHED = -1  # in place of a victim item, for a row that loses none
+
 
 @dataclass(frozen=True)
 class Target:
@@ -153,6 +155,8 @@ class WorkingDatabase:
         self.insert(*self.deletions())
 
     def _set(self, rows: Ints, items: Ints | int, value: bool) -> None:
+        if not len(rows):
+            return
         changed = self.cells[items, rows] != value
         self.cells[items, rows] = value
         np.add.at(self.lengths, rows[changed], 1 if value else -1)

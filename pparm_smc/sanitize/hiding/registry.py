@@ -4,8 +4,6 @@ import difflib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import cached_property
 from typing import Literal
 
 from pparm_smc.errors import InputError
@@ -21,66 +19,13 @@ from pparm_smc.sanitize.hiding.algorithms import (
 )
 from pparm_smc.sanitize.hiding.algorithms.blocking import blocking
 from pparm_smc.sanitize.hiding.algorithms.genetic import genetic
-from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.guided.plan import guided
-from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
-from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
+from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
 from pparm_smc.sanitize.thresholds import parse_share
 
 DEFAULT = "guided"
-
-
-@dataclass(frozen=True)
-class HidingOptions:
-    margin: Fraction = Fraction(0)
-    disclosure: Fraction | None = Fraction(0)
-    window: int = 10_000
-    time_limit: float = 30
-
-    @classmethod
-    def parse(
-        cls,
-        algorithms: Sequence["Algorithm"],
-        margin: Threshold | None,
-        disclosure: Threshold | None,
-        window: int | None,
-        time_limit: float | None,
-    ) -> "HidingOptions":
-        """Check settings as users type them. One that no chosen algorithm takes is an error."""
-        given = {"disclosure": disclosure, "window": window, "time-limit": time_limit}
-        for option, value in given.items():
-            if value is not None and not any(option in each.takes for each in algorithms):
-                takers = ", ".join(each.name for each in ALGORITHMS if option in each.takes)
-                raise InputError(f"--{option} applies only to {takers}")
-        if window is not None and window < 1:
-            raise InputError("--window is a number of rows, 1 or more")
-        if time_limit is not None and not 0 < time_limit < math.inf:
-            raise InputError("--time-limit is a number of seconds above 0")
-        return cls(
-            parse_share(margin or 0, "--margin"),
-            None if disclosure == "auto" else parse_share(disclosure or 0, "--disclosure"),
-            min(int(window or cls.window), 2**62),
-            time_limit or cls.time_limit,
-        )
-
-
-@dataclass
-class HidingTask:
-    """What an algorithm works on. `patterns` are the user's, which may be more than the targets."""
-
-    db: WorkingDatabase
-    mined: MinedDatabase
-    patterns: list[Pattern]
-    options: HidingOptions
-
-    @cached_property
-    def tracker(self) -> SupportTracker:
-        return SupportTracker(self.db, self.mined)
-
-    @cached_property
-    def protected(self) -> ProtectedPatterns:
-        return ProtectedPatterns.of(self.tracker, self.patterns)
+_MAX_WINDOW = 2**62  # fits the 64-bit integers that number the rows
 
 
 @dataclass(frozen=True)
@@ -118,66 +63,51 @@ _QUOTA, _TIMED = ("disclosure",), ("time-limit",)
 
 # fmt: off
 ALGORITHMS = [
-    Algorithm("guided", "both", "deletes",
-              "what least endangers other patterns (the default)",
-              lambda task: guided(task.tracker, task.protected, task.options.time_limit), _TIMED),
-    Algorithm("isl", "rules", "inserts", "the left side, into the shortest rows",
-              lambda task: wang.ISL.run(task.db)),
-    Algorithm("dsr", "rules", "deletes", "a right item; takes rules by their left side",
-              lambda task: wang.DSR.run(task.db)),
-    Algorithm("dcis", "rules", "inserts", "the left side, into rows with neither side",
-              lambda task: wang.DCIS.run(task.db)),
+    Algorithm("guided", "both", "deletes", "what least endangers other patterns (the default)",
+              guided, _TIMED),
+    Algorithm("isl", "rules", "inserts", "the left side, into the shortest rows", wang.isl),
+    Algorithm("dsr", "rules", "deletes", "a right item; takes rules by their left side", wang.dsr),
+    Algorithm("dcis", "rules", "inserts", "the left side, into rows with neither side", wang.dcis),
     Algorithm("dcds", "rules", "deletes", "a right item; takes rules by their right side",
-              lambda task: wang.DCDS.run(task.db)),
-    Algorithm("dsc", "rules", "deletes", "a right item, from rows ranked in one scan",
-              lambda task: wang.DSC.run(task.db)),
+              wang.dcds),
+    Algorithm("dsc", "rules", "deletes", "a right item, from rows ranked in one scan", wang.dsc),
     Algorithm("verykios-1a", "rules", "inserts", "the left side, into rows that have most of it",
-              lambda task: verykios.ONE_A.run(task.db)),
-    Algorithm("verykios-1b", "rules", "deletes", "the right item of least impact",
-              lambda task: verykios.ONE_B.run(task.db)),
+              verykios.one_a),
+    Algorithm("verykios-1b", "rules", "deletes", "the right item of least impact", verykios.one_b),
     Algorithm("verykios-2a", "rules", "deletes", "the item of least impact, on either side",
-              lambda task: verykios.TWO_A.run(task.db)),
+              verykios.two_a),
     Algorithm("verykios-2b", "itemsets", "deletes", "the commonest item, from the shortest rows",
-              lambda task: verykios.TWO_B.run(task.db)),
-    Algorithm("verykios-2c", "itemsets", "deletes", "each item in turn",
-              lambda task: verykios.TWO_C.run(task.db)),
-    Algorithm("minfia", "itemsets", "deletes", "the rarest item",
-              lambda task: oliveira.minfia(task.db, task.options.disclosure), _QUOTA),
-    Algorithm("maxfia", "itemsets", "deletes", "the commonest item",
-              lambda task: oliveira.maxfia(task.db, task.options.disclosure), _QUOTA),
-    Algorithm("iga", "itemsets", "deletes", "an item that patterns share",
-              lambda task: oliveira.iga(task.db, task.options.disclosure), _QUOTA),
+              verykios.two_b),
+    Algorithm("verykios-2c", "itemsets", "deletes", "each item in turn", verykios.two_c),
+    Algorithm("minfia", "itemsets", "deletes", "the rarest item", oliveira.minfia, _QUOTA),
+    Algorithm("maxfia", "itemsets", "deletes", "the commonest item", oliveira.maxfia, _QUOTA),
+    Algorithm("iga", "itemsets", "deletes", "an item that patterns share", oliveira.iga, _QUOTA),
     Algorithm("swa", "itemsets", "deletes", "the commonest item of each window of rows",
-              lambda task: oliveira.swa(task.db, task.options.disclosure, task.options.window),
-              (*_QUOTA, "window")),
+              oliveira.swa, (*_QUOTA, "window")),
     Algorithm("dsrrc", "rules", "deletes", "the right item of the heaviest cluster of rules",
-              lambda task: dsrrc.dsrrc(task.db), single_item_side="consequent"),
+              dsrrc.dsrrc, single_item_side="consequent"),
     Algorithm("adsrrc", "rules", "deletes", "a cluster's right item; ranks rows once, by all",
-              lambda task: dsrrc.adsrrc(task.db), single_item_side="consequent"),
+              dsrrc.adsrrc, single_item_side="consequent"),
     Algorithm("rrlr", "rules", "moves", "the left item, to a row with neither side",
-              lambda task: dsrrc.rrlr(task.db), single_item_side="antecedent"),
-    Algorithm("mdsrrc", "rules", "deletes", "the item that is on most right sides",
-              lambda task: dsrrc.mdsrrc(task.db)),
+              dsrrc.rrlr, single_item_side="antecedent"),
+    Algorithm("mdsrrc", "rules", "deletes", "the item that is on most right sides", dsrrc.mdsrrc),
     Algorithm("aggregate", "itemsets", "drops rows", "with the best ratio of targets to others",
-              lambda task: amiri.aggregate(task.tracker)),
+              amiri.aggregate),
     Algorithm("disaggregate", "itemsets", "deletes", "the cell that is best by the same ratio",
-              lambda task: amiri.disaggregate(task.tracker)),
-    Algorithm("hybrid", "itemsets", "deletes", "the best cell of aggregate's row",
-              lambda task: amiri.hybrid(task.tracker)),
-    Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys",
-              lambda task: blocking(task.db)),
+              amiri.disaggregate),
+    Algorithm("hybrid", "itemsets", "deletes", "the best cell of aggregate's row", amiri.hybrid),
+    Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys", blocking),
     Algorithm("sun-yu", "itemsets", "deletes", "the cell whose border itemsets weigh least",
-              lambda task: border.sun_yu(task.tracker)),
+              border.sun_yu),
     Algorithm("max-min", "itemsets", "deletes", "the item whose weakest border itemset is best off",
-              lambda task: border.max_min(task.tracker, spare=False)),
+              border.max_min),
     Algorithm("max-min-2", "itemsets", "deletes", "that item, from rows without that itemset",
-              lambda task: border.max_min(task.tracker, spare=True)),
-    Algorithm("menon", "itemsets", "deletes", "from the fewest rows (exact)",
-              lambda task: exact.menon(task.db, task.options.time_limit), _TIMED),
+              border.max_min_2),
+    Algorithm("menon", "itemsets", "deletes", "from the fewest rows (exact)", exact.menon, _TIMED),
     Algorithm("inline", "itemsets", "deletes", "the fewest cells that keep the border (exact)",
-              lambda task: exact.inline(task.tracker, task.options.time_limit), _TIMED),
+              exact.inline, _TIMED),
     Algorithm("genetic", "both", "deletes", "the cells that a genetic search finds best",
-              lambda task: genetic(task.tracker, task.protected, task.options.time_limit), _TIMED),
+              genetic, _TIMED),
 ]
 # fmt: on
 
@@ -190,3 +120,28 @@ def find_algorithm(name: str) -> Algorithm:
         hint = f"the nearest: {', '.join(nearest)}; " if nearest else ""
         raise InputError(f"no algorithm is called {name[:40]!r} ({hint}see pparm hide --list)")
     return known[wanted]
+
+
+def parse_options(
+    algorithms: Sequence[Algorithm],
+    margin: Threshold | None,
+    disclosure: Threshold | None,
+    window: int | None,
+    time_limit: float | None,
+) -> HidingOptions:
+    """Check options as users type them. One that no chosen algorithm takes is an error."""
+    given = {"disclosure": disclosure, "window": window, "time-limit": time_limit}
+    for option, value in given.items():
+        if value is not None and not any(option in each.takes for each in algorithms):
+            takers = ", ".join(each.name for each in ALGORITHMS if option in each.takes)
+            raise InputError(f"--{option} applies only to {takers}")
+    if window is not None and window < 1:
+        raise InputError("--window is a number of rows, 1 or more")
+    if time_limit is not None and not 0 < time_limit < math.inf:
+        raise InputError("--time-limit is a number of seconds above 0")
+    return HidingOptions(
+        parse_share(margin or 0, "--margin"),
+        None if disclosure == "auto" else parse_share(disclosure or 0, "--disclosure"),
+        min(int(window or HidingOptions.window), _MAX_WINDOW),
+        time_limit or HidingOptions.time_limit,
+    )

@@ -41,13 +41,10 @@ class SupportTracker:
         self._codes = np.array([mined.code.get(name, -1) for name in db.names], dtype=np.int32)
         self._frequent = np.flatnonzero(self._codes >= 0)
 
-    def supersets(self, targets: Sequence[Target]) -> Bools:
-        return self.mined.supersets([self.db.names[i] for i in t.items] for t in targets)
-
     @cached_property
     def non_sensitive(self) -> Bools:
         """Which itemsets can stay frequent when every target becomes infrequent."""
-        return ~self.supersets(self.db.targets)
+        return ~self.mined.supersets([self.db.names[i] for i in t.items] for t in self.db.targets)
 
     @cached_property
     def positive_border(self) -> Ints:

@@ -15,11 +15,11 @@ from pparm_smc.data.source import party_name
 from pparm_smc.data.write import write_baskets
 from pparm_smc.errors import InputError
 from pparm_smc.files import check_output
+from pparm_smc.mining.cleartext import mine_baskets
 from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import confident_rules
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.differences import changes
-from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.inputs import Dataset, plain_baskets
 from pparm_smc.sanitize.randomize.accuracy import MaskAccuracy, errors
 from pparm_smc.sanitize.randomize.distort import MaskPrivacy, distort, in_public_order, parse_keep
@@ -119,20 +119,21 @@ def evaluate_estimates(
     """Compare the itemsets that are estimated from randomised data with those of its original."""
     thresholds = Thresholds.parse(min_support, min_count, None, max_length)
     chance = parse_keep(keep)
-    true = MinedDatabase(_universe(Dataset(data, reading), catalog), thresholds)
+    true = _universe(Dataset(data, reading), catalog)
+    least = thresholds.min_count(len(true))
     shown = plain_baskets(noisy, {}).baskets
-    if len(shown) != len(true.baskets):
+    if len(shown) != len(true):
         raise InputError(
-            f"the original has {len(true.baskets):,} rows and the randomised data {len(shown):,}, "
+            f"the original has {len(true):,} rows and the randomised data {len(shown):,}, "
             "so one was not made from the other"
         )
-    estimated = mine_estimates(shown, chance, true.min_count, thresholds.max_length)
-    overall, *by_length = errors(true.itemsets, estimated)
-    changed = changes(true.baskets, shown)
+    estimated = mine_estimates(shown, chance, least, thresholds.max_length)
+    overall, *by_length = errors(mine_baskets(true, least, thresholds.max_length), estimated)
+    changed = changes(true, shown)
     return MaskAccuracy(
         **vars(overall),
         by_length=by_length,
-        privacy=MaskPrivacy.of(true.baskets, chance),
+        privacy=MaskPrivacy.of(true, chance),
         dissimilarity=changed.dissimilarity,
         cells_changed=changed.cells,
         rows_changed=changed.rows,

@@ -1,15 +1,14 @@
 """Amiri's three: make the edit that hits the most sensitive itemsets for each innocent one."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims
-from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.database import Target
 from pparm_smc.sanitize.hiding.side_effects import SupportTracker
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 _NO_HITS = 1e-9  # stands in for a zero denominator, which ranks first
+_DROP = -1  # the column of scores for dropping a row
 
 
 class RatioScores:
@@ -37,12 +36,12 @@ class RatioScores:
         self.best_deletion = np.zeros(len(self.rows))
         self._follow_thresholds()
 
-    def pending(self, db: WorkingDatabase) -> list["RatioScores"]:
-        return [self] if self._visible.any() else []
+    def any_visible(self) -> bool:
+        return bool(self._visible.any())
 
-    def edit(self, db: WorkingDatabase, rows: Ints, column: int) -> None:
-        """Make the edit in one row, and bring the scores up to date."""
-        at = int(self.rows.searchsorted(rows[0]))
+    def edit(self, at: int, column: int) -> None:
+        """Make the edit in one of the rows, and bring the scores up to date."""
+        db, rows = self.db, self.rows[at : at + 1]
         supported = self.tracker.supported_by(int(rows[0]))
         hit = supported[self._holds[supported, column]]
         self._counts[hit] -= 1
@@ -51,7 +50,7 @@ class RatioScores:
         self._cover[broken, at] = False
         self._target_counts -= broken
         self._sensitive_hits[at] -= self._target_holds[broken & self._visible].sum(axis=0)
-        if column == len(db.names):
+        if column == _DROP:
             db.drop(rows)
         else:
             db.delete(rows, column)
@@ -80,34 +79,30 @@ class RatioScores:
         self.scores[at] = self._sensitive_hits[at] / np.maximum(
             self._non_sensitive_hits[at], _NO_HITS
         )
-        self.best_deletion[at] = self.scores[at, :-1].max(axis=1)
+        self.best_deletion[at] = self.scores[at, :_DROP].max(axis=1)
 
 
-def aggregate(tracker: SupportTracker) -> None:
+def aggregate(task: HidingTask) -> None:
     """Drop the best row."""
-    _run(tracker, lambda ratios: ratios.scores[:, -1], drop=True)
+    ratios = RatioScores(task.tracker)
+    while ratios.any_visible():
+        ratios.edit(int(ratios.scores[:, _DROP].argmax()), _DROP)
 
 
-def disaggregate(tracker: SupportTracker) -> None:
+def disaggregate(task: HidingTask) -> None:
     """Delete the best cell."""
-    _run(tracker, lambda ratios: ratios.best_deletion, drop=False)
+    ratios = RatioScores(task.tracker)
+    while ratios.any_visible():
+        at = int(ratios.best_deletion.argmax())
+        ratios.edit(at, int(ratios.scores[at, :_DROP].argmax()))
 
 
-def hybrid(tracker: SupportTracker) -> None:
+def hybrid(task: HidingTask) -> None:
     """Delete the best cell of the row that `aggregate` would drop."""
-    _run(tracker, lambda ratios: ratios.scores[:, -1], drop=False)
-
-
-def _run(
-    tracker: SupportTracker, row_scores: Callable[[RatioScores], Floats], *, drop: bool
-) -> None:
-    def choose(db: WorkingDatabase, ratios: RatioScores) -> Victims:
-        at = int(row_scores(ratios).argmax())
-        column = len(db.names) if drop else int(ratios.scores[at, :-1].argmax())
-        return ratios.rows[at : at + 1], column
-
-    scores = RatioScores(tracker)
-    Strategy(scores.pending, choose, scores.edit).run(tracker.db)
+    ratios = RatioScores(task.tracker)
+    while ratios.any_visible():
+        at = int(ratios.scores[:, _DROP].argmax())
+        ratios.edit(at, int(ratios.scores[at, :_DROP].argmax()))
 
 
 def _or_dropped(holds: Bools) -> Bools:

@@ -7,25 +7,20 @@ the lowest possible confidence is no higher than that.
 
 import numpy as np
 
-from pparm_smc.sanitize.hiding.algorithms.greedy import (
-    Strategy,
-    Victims,
-    as_listed,
-    shortest_sensitive,
-    sort_rows,
-)
-from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows, until_stable
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-def blocking(db: WorkingDatabase) -> list[str]:
+def blocking(task: HidingTask) -> list[str]:
     """Block ones, and as many zeros, or else reading every unknown as present would undo it."""
+    db = task.db
     blocked = np.zeros_like(db.cells)
     ones = zeros = 0
-
-    def choose(db: WorkingDatabase, target: Target) -> Victims:
-        nonlocal ones, zeros
+    for target in until_stable(db, lambda: db.targets):
+        if not (needed := db.deletions_needed(target)):
+            continue
         victim = max(target.consequent, key=lambda item: db.original_supports[item])
-        rows = shortest_sensitive(db, target)[: db.deletions_needed(target)]
+        rows = sort_rows(db.sensitive_transactions(target), db.lengths)[:needed]
         # A decoy passes for a blocked one only in a short row that has the rest of the pattern.
         others = [item for item in target.items if item != victim]
         lacking = np.flatnonzero(~db.original[victim] & ~blocked[victim])
@@ -33,9 +28,7 @@ def blocking(db: WorkingDatabase) -> list[str]:
         blocked[victim, decoys] = True
         ones += len(rows)
         zeros += int(np.count_nonzero(db.holds_all(others)[decoys]))
-        return np.concatenate([rows, decoys]), victim
-
-    Strategy(as_listed, choose, WorkingDatabase.block).run(db)
+        db.block(np.concatenate([rows, decoys]), victim)
     if zeros == ones:
         return []
     return [

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims, sort_rows
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows, until_stable
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
 class Cluster(NamedTuple):
@@ -20,8 +21,9 @@ class Cluster(NamedTuple):
     rules: list[Target]
 
 
-def dsrrc(db: WorkingDatabase) -> None:
+def dsrrc(task: HidingTask) -> None:
     """The heaviest cluster first. Rows are ranked afresh, by that cluster's rules alone."""
+    db = task.db
     weights = {c.victim: sum(len(rule.items) for rule in c.rules) for c in _clusters(db)}
     _hide_clusters(
         db,
@@ -30,8 +32,9 @@ def dsrrc(db: WorkingDatabase) -> None:
     )
 
 
-def adsrrc(db: WorkingDatabase) -> None:
+def adsrrc(task: HidingTask) -> None:
     """Rows and clusters are ranked once, by all rules. Ties go to the better supported item."""
+    db = task.db
     sizes = {cluster.victim: len(cluster.rules) for cluster in _clusters(db)}
     keys = [-_row_sensitivity(db, db.visible()), db.original_lengths]
     _hide_clusters(
@@ -41,8 +44,9 @@ def adsrrc(db: WorkingDatabase) -> None:
     )
 
 
-def mdsrrc(db: WorkingDatabase) -> None:
+def mdsrrc(task: HidingTask) -> None:
     """Whenever a rule has been hidden, rank items and rows again by the rules that are left."""
+    db = task.db
     _hide_clusters(
         db,
         rank=lambda cluster: (len(cluster.rules), db.original_supports[cluster.victim]),
@@ -50,29 +54,24 @@ def mdsrrc(db: WorkingDatabase) -> None:
     )
 
 
-def rrlr(db: WorkingDatabase) -> None:
+def rrlr(task: HidingTask) -> None:
     """Move the left item from full rows to rows with neither side, so that its support stays."""
+    db = task.db
     keys = [-_row_sensitivity(db, db.visible()), db.original_lengths]
 
     def confidence(rule: Target) -> Fraction:
         return Fraction(db.support(rule.items), db.support(rule.antecedent))
 
-    def choose(db: WorkingDatabase, rule: Target) -> Victims:
+    received = np.zeros_like(db.cells)
+    for rule in until_stable(db, lambda: sorted(db.visible(), key=confidence, reverse=True)):
         (item,) = rule.antecedent
         sources = sort_rows(db.sensitive_transactions(rule), *keys)[: db.deletions_needed(rule)]
         # Never back into a row that lost the item, or two rules could undo each other for ever.
         free = ~db.holds_any(rule.items) & ~db.original[item] & ~received[item]
-        homes = sort_rows(np.flatnonzero(free), *keys)[: len(sources)]
-        received[item, homes] = True
-        return np.concatenate([sources, homes]), item
-
-    def move(db: WorkingDatabase, rows: Ints, item: int) -> None:
-        held = db.cells[item, rows]
-        db.delete(rows[held], item)
-        db.insert(rows[~held], item)
-
-    received = np.zeros_like(db.cells)
-    Strategy(lambda s: sorted(s.visible(), key=confidence, reverse=True), choose, move).run(db)
+        destinations = sort_rows(np.flatnonzero(free), *keys)[: len(sources)]
+        received[item, destinations] = True
+        db.delete(sources, item)
+        db.insert(destinations, item)
 
 
 def _hide_clusters(
@@ -80,15 +79,13 @@ def _hide_clusters(
     rank: Callable[[Cluster], tuple[int, ...]],
     keys: Callable[[Cluster], list[Ints]],
 ) -> None:
-    def choose(db: WorkingDatabase, cluster: Cluster) -> Victims:
+    while clusters := _clusters(db):
+        cluster = max(clusters, key=rank)
         # No ranking can change until a rule is hidden, so that many edits go together.
         touched = [rule for rule in db.visible() if cluster.victim in rule.items]
         quota = min(db.deletions_needed(rule, cluster.victim) for rule in touched)
-        return sort_rows(db.sensitive_transactions(*cluster.rules), *keys(cluster))[
-            :quota
-        ], cluster.victim
-
-    Strategy(lambda s: sorted(_clusters(s), key=rank, reverse=True)[:1], choose).run(db)
+        rows = sort_rows(db.sensitive_transactions(*cluster.rules), *keys(cluster))
+        db.delete(rows[:quota], cluster.victim)
 
 
 def _clusters(db: WorkingDatabase) -> list[Cluster]:

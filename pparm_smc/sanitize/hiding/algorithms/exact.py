@@ -9,12 +9,13 @@ from pparm_smc.errors import LimitError, RunError
 from pparm_smc.limits import MAX_INLINE_CELLS
 from pparm_smc.sanitize.hiding.algorithms.greedy import minimal
 from pparm_smc.sanitize.hiding.algorithms.integer_program import DeletionProgram, IntegerProgram
-from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
-from pparm_smc.sanitize.hiding.side_effects import SupportTracker
+from pparm_smc.sanitize.hiding.database import Target
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-def menon(db: WorkingDatabase, seconds: float) -> list[str]:
+def menon(task: HidingTask) -> list[str]:
     """Touch the fewest rows, and clear each of every sensitive itemset."""
+    db, seconds = task.db, task.options.time_limit
     targets = list(filter(db.excess, minimal(db.targets)))
     if not targets:
         return []
@@ -36,13 +37,13 @@ def menon(db: WorkingDatabase, seconds: float) -> list[str]:
     return [] if proven else ["the time limit passed: fewer rows may be enough"]
 
 
-def inline(tracker: SupportTracker, seconds: float) -> list[str]:
+def inline(task: HidingTask) -> list[str]:
     """Delete the fewest cells, and keep the revised positive border frequent.
 
     Where that cannot be done, give up border itemsets, the longest and least supported first.
     """
+    db, tracker, seconds = task.db, task.tracker, task.options.time_limit
     deadline = time.monotonic() + seconds
-    db = tracker.db
     targets = list(filter(db.excess, minimal(db.targets)))
     if not targets:
         return []

@@ -12,21 +12,20 @@ import numpy as np
 
 from pparm_smc.errors import require
 from pparm_smc.sanitize.arrays import Floats
-from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims
-from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
-from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
+from pparm_smc.sanitize.hiding.algorithms.greedy import until_stable
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 GENERATIONS = 30
 ELITES, OFFSPRING, MUTANTS = 6, 18, 4
 _TARGET_KEY_WEIGHT = 3  # the weight of a target's keys, against a cell's
 
 
-def genetic(tracker: SupportTracker, protected: ProtectedPatterns, seconds: float) -> list[str]:
+def genetic(task: HidingTask) -> list[str]:
     """Biased random-key genetic algorithm. Its seed is fixed."""
-    deadline = time.monotonic() + seconds
+    db, tracker, protected = task.db, task.tracker, task.protected
+    deadline = time.monotonic() + task.options.time_limit
     brkga = require("pymoo.algorithms.soo.nonconvex.brkga", "genetic")
     problems = require("pymoo.problems.functional", "genetic")
-    db = tracker.db
     rows = db.sensitive_transactions(*db.targets)
     candidate_cells = db.candidate_cells(db.targets)[:, rows]
     cells = int(np.count_nonzero(candidate_cells))
@@ -39,8 +38,8 @@ def genetic(tracker: SupportTracker, protected: ProtectedPatterns, seconds: floa
     def decode(genome: Floats) -> None:
         cell_keys = np.ones(candidate_cells.shape)
         cell_keys[candidate_cells] = genome[:cells]
-
-        def choose(db: WorkingDatabase, target: Target) -> Victims:
+        db.undo_deletions()
+        for target in until_stable(db, db.visible):
             victims, need = db.candidate_victims(target)
             full = db.sensitive_transactions(target)
             shortness, *item_keys = (
@@ -49,10 +48,7 @@ def genetic(tracker: SupportTracker, protected: ProtectedPatterns, seconds: floa
             keys = cell_keys[list(victims)][:, rows.searchsorted(full)] + np.c_[item_keys]
             keys += shortness * np.log1p(db.lengths[full])
             lowest = keys.min(axis=0).argsort()[:need]
-            return full[lowest], np.array(victims)[keys.argmin(axis=0)[lowest]]
-
-        db.undo_deletions()
-        Strategy(WorkingDatabase.visible, choose).run(db)
+            db.delete(full[lowest], np.array(victims)[keys.argmin(axis=0)[lowest]])
 
     def fitness(genome: Floats) -> float:
         decode(genome)

@@ -4,9 +4,8 @@ Every order here is stable, so ties go to the earlier line of the sensitive file
 earlier row, then to the item whose name sorts first.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,59 +13,43 @@ from numpy.typing import NDArray
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 
-TargetT = TypeVar("TargetT")  # a target, or a cluster of them
-Victims = tuple[Ints, Ints | int]  # rows, and the item to edit in them
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Strategy(Generic[TargetT]):
-    """What to hide next, which cells to edit for it, and how."""
-
-    pending: Callable[[WorkingDatabase], Iterable[TargetT]]
-    choose: Callable[[WorkingDatabase, TargetT], Victims]
-    edit: Callable[[WorkingDatabase, Ints, Any], None] = WorkingDatabase.delete
-
-    def run(self, db: WorkingDatabase) -> None:
-        """Edit until a pass changes nothing, because one edit can revive another rule."""
-        before = None
-        while db.edits != before:
-            before = db.edits
-            for target in self.pending(db):
-                rows, items = self.choose(db, target)
-                if len(rows):
-                    self.edit(db, rows, items)
+def until_stable(db: WorkingDatabase, pending: Callable[[], Iterable[T]]) -> Iterator[T]:
+    """Go over what is pending until a pass edits nothing, as one edit can revive another rule."""
+    before = None
+    while db.edits != before:
+        before = db.edits
+        yield from pending()
 
 
-def ranked(
-    rows: Callable[[WorkingDatabase, Target], Ints],
-    victim: Callable[[WorkingDatabase, Target], int],
-    quota: Callable[[WorkingDatabase, Target, int], int],
-) -> Callable[[WorkingDatabase, Target], Victims]:
-    """Choose one victim, and as many of the best rows as the quota asks for."""
+def delete_from_shortest(
+    db: WorkingDatabase, rules: list[Target], victim_of: Callable[[Target], int], lengths: Ints
+) -> None:
+    """Hide each rule by deleting its victim item from its shortest sensitive transactions."""
+    for rule in until_stable(db, lambda: rules):
+        victim = victim_of(rule)
+        if needed := db.deletions_needed(rule, victim):
+            db.delete(sort_rows(db.sensitive_transactions(rule), lengths)[:needed], victim)
 
-    def choose(db: WorkingDatabase, target: Target) -> Victims:
-        item = victim(db, target)
-        wanted = quota(db, target, item)
-        return rows(db, target)[:wanted] if wanted > 0 else np.arange(0), item
 
-    return choose
+def insert_antecedents(
+    db: WorkingDatabase, rules: list[Target], best_rows: Callable[[Target], Ints]
+) -> None:
+    """Lower each rule's confidence by completing its antecedent in the best rows."""
+    for rule in until_stable(db, lambda: rules):
+        rows = best_rows(rule)[: db.insertions_needed(rule)]
+        db.insert(np.repeat(rows, len(rule.antecedent)), np.tile(rule.antecedent, len(rows)))
+
+
+def lacking_part_of_each_side(db: WorkingDatabase, rule: Target) -> Ints:
+    return np.flatnonzero(~db.holds_all(rule.antecedent) & ~db.holds_all(rule.consequent))
 
 
 def sort_rows(rows: Ints, *keys: NDArray[Any]) -> Ints:
     """Sort rows by keys that have a value for every row of the sheet; the first key leads."""
     return rows[np.lexsort([key[rows] for key in reversed(keys)])]
-
-
-def as_listed(db: WorkingDatabase) -> list[Target]:
-    return db.targets
-
-
-def shortest_sensitive(db: WorkingDatabase, target: Target) -> Ints:
-    return sort_rows(db.sensitive_transactions(target), db.lengths)
-
-
-def until_infrequent(db: WorkingDatabase, target: Target, victim: int) -> int:
-    return db.excess(target)
 
 
 def minimal(targets: Iterable[Target]) -> list[Target]:

@@ -10,87 +10,71 @@ from fractions import Fraction
 
 import numpy as np
 
-from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import Strategy, Victims, ranked, sort_rows
-from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows
+from pparm_smc.sanitize.hiding.database import Target
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-def minfia(db: WorkingDatabase, disclosure: Fraction | None) -> None:
-    support = db.original_supports.__getitem__
-    _by_conflict(db, disclosure, lambda target: min(target.items, key=support), order=1)
+def minfia(task: HidingTask) -> None:
+    """The victim is the pattern's item of least support."""
+    support = task.db.original_supports.__getitem__
+    _by_conflict(task, lambda target: min(target.items, key=support), descending=False)
 
 
-def maxfia(db: WorkingDatabase, disclosure: Fraction | None) -> None:
-    support = db.original_supports.__getitem__
-    _by_conflict(db, disclosure, lambda target: max(target.items, key=support), order=1)
+def maxfia(task: HidingTask) -> None:
+    """The victim is the pattern's item of highest support."""
+    support = task.db.original_supports.__getitem__
+    _by_conflict(task, lambda target: max(target.items, key=support), descending=False)
 
 
-def iga(db: WorkingDatabase, disclosure: Fraction | None) -> None:
+def iga(task: HidingTask) -> None:
     """Patterns that share an item form a group. Each pattern goes with its largest group."""
-    support = db.original_supports.__getitem__
     groups: dict[int, list[set[int]]] = {}
-    for target in _frequent(db):
+    for target in filter(task.db.excess, task.db.targets):
         for item in target.items:
             groups.setdefault(item, []).append(set(target.items))
 
     def label(target: Target) -> int:
         largest = max(len(groups[item]) for item in target.items)
         shared = [set.intersection(*groups[i]) for i in target.items if len(groups[i]) == largest]
-        return min(sorted(set.union(*shared)), key=support)
+        return min(sorted(set.union(*shared)), key=task.db.original_supports.__getitem__)
 
-    _by_conflict(db, disclosure, label, order=-1)
+    _by_conflict(task, label, descending=True)
 
 
-def swa(db: WorkingDatabase, disclosure: Fraction | None, window: int) -> None:
+def swa(task: HidingTask) -> None:
     """Window by window, delete each pattern's commonest item from its shortest rows."""
-    targets = _frequent(db)
-    sensitive = db.sensitive_transactions(*targets)
-    steps = []
-    for rows in np.split(sensitive, np.flatnonzero(np.diff(sensitive // window)) + 1):
+    db, shares = task.db, _disclosed_shares(task)
+    sensitive = db.sensitive_transactions(*shares)
+    for rows in np.split(sensitive, np.flatnonzero(np.diff(sensitive // task.options.window)) + 1):
+        # A copy, so that victims and quotas follow the window as it was before its edits.
         cells = db.cells[:, rows]
         frequency = cells.sum(axis=1)
-        for target in targets:
-            full = rows[cells[list(target.items)].all(axis=0)]
-            spared = math.floor(_share(db, target, disclosure) * len(full))
-            steps.append((target, full, spared, max(target.items, key=frequency.__getitem__)))
-
-    def choose(db: WorkingDatabase, step: tuple[Target, Ints, int, int]) -> Victims:
-        target, full, spared, victim = step
-        still_full = full[db.cells[:, full][list(target.items)].all(axis=0)]
-        return sort_rows(still_full, db.original_lengths)[
-            : max(0, len(still_full) - spared)
-        ], victim
-
-    Strategy(lambda _: steps, choose).run(db)
+        for target, share in shares.items():
+            before = rows[cells[list(target.items)].all(axis=0)]
+            now = before[db.cells[:, before][list(target.items)].all(axis=0)]
+            quota = max(0, len(now) - math.floor(share * len(before)))
+            victim = max(target.items, key=frequency.__getitem__)
+            db.delete(sort_rows(now, db.original_lengths)[:quota], victim)
 
 
-def conflict_degrees(db: WorkingDatabase) -> Ints:
-    """How many sensitive patterns each row holds."""
+def _by_conflict(task: HidingTask, victim_of: Callable[[Target], int], *, descending: bool) -> None:
+    """Take transactions by their degree of conflict: the number of targets that they hold."""
+    db, shares = task.db, _disclosed_shares(task)
     degrees = np.zeros(len(db.kept), dtype=np.int64)
-    for target in _frequent(db):
+    for target in shares:
         degrees += db.holds_all(target.items)
-    return degrees
+    key = -degrees if descending else degrees
+    spared = {t: math.floor(share * db.support(t.items)) for t, share in shares.items()}
+    for target in shares:
+        if (quota := db.support(target.items) - spared[target]) > 0:
+            db.delete(sort_rows(db.sensitive_transactions(target), key)[:quota], victim_of(target))
 
 
-def _by_conflict(
-    db: WorkingDatabase, disclosure: Fraction | None, victim: Callable[[Target], int], order: int
-) -> None:
-    targets = _frequent(db)
-    conflicts = order * conflict_degrees(db)
-    spared = {t: math.floor(_share(db, t, disclosure) * db.support(t.items)) for t in targets}
-    choose = ranked(
-        rows=lambda db, target: sort_rows(db.sensitive_transactions(target), conflicts),
-        victim=lambda _, target: victim(target),
-        quota=lambda db, target, _: db.support(target.items) - spared[target],
-    )
-    Strategy(lambda _: targets, choose).run(db)
-
-
-def _frequent(db: WorkingDatabase) -> list[Target]:
-    return [target for target in db.targets if db.excess(target)]
-
-
-def _share(db: WorkingDatabase, target: Target, disclosure: Fraction | None) -> Fraction:
+def _disclosed_shares(task: HidingTask) -> dict[Target, Fraction]:
+    """For each frequent target, the share of its sensitive transactions to leave alone."""
+    db, disclosure = task.db, task.options.disclosure
+    frequent = filter(db.excess, db.targets)
     if disclosure is None:
-        return Fraction(db.min_count - 1, db.support(target.items))
-    return disclosure
+        return {target: Fraction(db.min_count - 1, db.support(target.items)) for target in frequent}
+    return dict.fromkeys(frequent, disclosure)

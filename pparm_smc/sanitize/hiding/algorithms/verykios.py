@@ -3,25 +3,52 @@
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import (
-    Strategy,
-    Victims,
-    as_listed,
-    ranked,
-    shortest_sensitive,
-    sort_rows,
-    until_infrequent,
-)
-from pparm_smc.sanitize.hiding.algorithms.wang import (
-    completing_antecedent,
-    lacking_part_of_each_side,
-)
+from pparm_smc.sanitize.hiding.algorithms import greedy
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-def _nearest_to_antecedent(db: WorkingDatabase, target: Target) -> Ints:
-    held = db.cells[list(target.antecedent)].sum(axis=0)
-    return sort_rows(lacking_part_of_each_side(db, target), -held)
+def one_a(task: HidingTask) -> None:
+    """Complete the antecedent in the rows that already have most of it."""
+    db = task.db
+
+    def best_rows(rule: Target) -> Ints:
+        held = db.cells[list(rule.antecedent)].sum(axis=0)
+        return sort_rows(greedy.lacking_part_of_each_side(db, rule), -held)
+
+    greedy.insert_antecedents(db, db.targets, best_rows)
+
+
+def one_b(task: HidingTask) -> None:
+    """The victim is the consequent's item of least impact."""
+    db = task.db
+    greedy.delete_from_shortest(
+        db, db.targets, lambda r: _least_impact(db, r.consequent), db.lengths
+    )
+
+
+def two_a(task: HidingTask) -> None:
+    """The victim is the item of least impact, on either side."""
+    db = task.db
+    greedy.delete_from_shortest(db, db.targets, lambda r: _least_impact(db, r.items), db.lengths)
+
+
+def two_b(task: HidingTask) -> None:
+    """Delete the item of highest support from the shortest sensitive transactions."""
+    db = task.db
+    for target in _longest_then_most_supported(db):
+        if excess := db.excess(target):
+            victim = max(target.items, key=lambda item: db.support((item,)))
+            db.delete(sort_rows(db.sensitive_transactions(target), db.lengths)[:excess], victim)
+
+
+def two_c(task: HidingTask) -> None:
+    """Delete each item in turn, from the first sensitive transactions."""
+    db = task.db
+    for target in _longest_then_most_supported(db):
+        rows = db.sensitive_transactions(target)[: db.excess(target)]
+        db.delete(rows, np.resize(target.items, len(rows)))
 
 
 def _least_impact(db: WorkingDatabase, items: tuple[int, ...]) -> int:
@@ -29,33 +56,5 @@ def _least_impact(db: WorkingDatabase, items: tuple[int, ...]) -> int:
     return min(items, key=lambda victim: db.support(tuple(i for i in items if i != victim)))
 
 
-def _consequent_item(db: WorkingDatabase, target: Target) -> int:
-    return _least_impact(db, target.consequent)
-
-
-def _any_item(db: WorkingDatabase, target: Target) -> int:
-    return _least_impact(db, target.items)
-
-
 def _longest_then_most_supported(db: WorkingDatabase) -> list[Target]:
     return sorted(db.targets, key=lambda t: (-len(t.items), -db.support(t.items)))
-
-
-def _most_supported_item(db: WorkingDatabase, target: Target) -> int:
-    return max(target.items, key=lambda item: db.support((item,)))
-
-
-def _round_robin(db: WorkingDatabase, target: Target) -> Victims:
-    rows = db.sensitive_transactions(target)[: db.excess(target)]
-    return rows, np.resize(target.items, len(rows))
-
-
-ONE_A = Strategy(as_listed, completing_antecedent(_nearest_to_antecedent), WorkingDatabase.insert)
-ONE_B = Strategy(
-    as_listed, ranked(shortest_sensitive, _consequent_item, WorkingDatabase.deletions_needed)
-)
-TWO_A = Strategy(as_listed, ranked(shortest_sensitive, _any_item, WorkingDatabase.deletions_needed))
-TWO_B = Strategy(
-    _longest_then_most_supported, ranked(shortest_sensitive, _most_supported_item, until_infrequent)
-)
-TWO_C = Strategy(_longest_then_most_supported, _round_robin)

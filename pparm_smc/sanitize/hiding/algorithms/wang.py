@@ -1,73 +1,56 @@
 """Wang's five: raise the support of a rule's left side, or lower that of its right side."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Ints
-from pparm_smc.sanitize.hiding.algorithms.greedy import (
-    Strategy,
-    Victims,
-    ranked,
-    shortest_sensitive,
-    sort_rows,
-)
+from pparm_smc.sanitize.hiding.algorithms import greedy
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-def completing_antecedent(
-    rows: Callable[[WorkingDatabase, Target], Ints],
-) -> Callable[[WorkingDatabase, Target], Victims]:
-    """Choose the cells that put a rule's whole left side into the best rows."""
+def isl(task: HidingTask) -> None:
+    """Increase the support of the antecedent, in the shortest rows that lack part of each side."""
+    db = task.db
 
-    def choose(db: WorkingDatabase, target: Target) -> Victims:
-        chosen = rows(db, target)[: db.insertions_needed(target)]
-        return np.repeat(chosen, len(target.antecedent)), np.tile(target.antecedent, len(chosen))
+    def best_rows(rule: Target) -> Ints:
+        return sort_rows(greedy.lacking_part_of_each_side(db, rule), db.lengths)
 
-    return choose
+    greedy.insert_antecedents(db, _by_antecedent(db), best_rows)
 
 
-def lacking_part_of_each_side(db: WorkingDatabase, target: Target) -> Ints:
-    return np.flatnonzero(~db.holds_all(target.antecedent) & ~db.holds_all(target.consequent))
+def dcis(task: HidingTask) -> None:
+    """Increase the support of the antecedent, in the shortest rows that have neither side."""
+    db = task.db
+
+    def best_rows(rule: Target) -> Ints:
+        return sort_rows(np.flatnonzero(~db.holds_any(rule.items)), db.lengths)
+
+    greedy.insert_antecedents(db, _by_consequent(db), best_rows)
 
 
-def first_consequent_item(db: WorkingDatabase, target: Target) -> int:
-    return target.consequent[0]
+def dsr(task: HidingTask) -> None:
+    """Decrease the support of the consequent, taking the rules by antecedent."""
+    greedy.delete_from_shortest(task.db, _by_antecedent(task.db), _victim, task.db.lengths)
+
+
+def dcds(task: HidingTask) -> None:
+    """Decrease the support of the consequent, taking the rules by consequent."""
+    greedy.delete_from_shortest(task.db, _by_consequent(task.db), _victim, task.db.lengths)
+
+
+def dsc(task: HidingTask) -> None:
+    """As DSR, but in one scan, so rows keep their rank as they get shorter."""
+    greedy.delete_from_shortest(task.db, _by_antecedent(task.db), _victim, task.db.original_lengths)
+
+
+def _victim(rule: Target) -> int:
+    return rule.consequent[0]
 
 
 def _by_antecedent(db: WorkingDatabase) -> list[Target]:
-    return sorted(db.targets, key=lambda target: (len(target.items), target.antecedent))
+    return sorted(db.targets, key=lambda rule: (len(rule.items), rule.antecedent))
 
 
 def _by_consequent(db: WorkingDatabase) -> list[Target]:
-    return sorted(db.targets, key=lambda target: (len(target.items), target.consequent))
-
-
-def _shortest_incomplete(db: WorkingDatabase, target: Target) -> Ints:
-    return sort_rows(lacking_part_of_each_side(db, target), db.lengths)
-
-
-def _shortest_with_neither_side(db: WorkingDatabase, target: Target) -> Ints:
-    return sort_rows(np.flatnonzero(~db.holds_any(target.items)), db.lengths)
-
-
-def _shortest_in_one_scan(db: WorkingDatabase, target: Target) -> Ints:
-    return sort_rows(db.sensitive_transactions(target), db.original_lengths)
-
-
-ISL = Strategy(_by_antecedent, completing_antecedent(_shortest_incomplete), WorkingDatabase.insert)
-DCIS = Strategy(
-    _by_consequent, completing_antecedent(_shortest_with_neither_side), WorkingDatabase.insert
-)
-DSR = Strategy(
-    _by_antecedent,
-    ranked(shortest_sensitive, first_consequent_item, WorkingDatabase.deletions_needed),
-)
-DCDS = Strategy(
-    _by_consequent,
-    ranked(shortest_sensitive, first_consequent_item, WorkingDatabase.deletions_needed),
-)
-DSC = Strategy(
-    _by_antecedent,
-    ranked(_shortest_in_one_scan, first_consequent_item, WorkingDatabase.deletions_needed),
-)
+    return sorted(db.targets, key=lambda rule: (len(rule.items), rule.consequent))

@@ -13,6 +13,7 @@ from pparm_smc.sanitize.hiding.algorithms.integer_program import DeletionProgram
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 from pparm_smc.sanitize.hiding.guided.search import LocalSearch
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 SOLVER_SECONDS = 2
 _MAX_SOLVER_TERMS = 60_000  # about how many coefficients the program may have
@@ -21,10 +22,10 @@ _MAX_BORDER_STEPS = 300_000_000
 _STEPS_PER_TARGET_PAIR = 2000  # of targets
 
 
-def guided(tracker: SupportTracker, protected: ProtectedPatterns, seconds: float) -> list[str]:
+def guided(task: HidingTask) -> list[str]:
     """Search, let the border method and the solver try to do better, and keep the best."""
-    deadline = time.monotonic() + seconds
-    db = tracker.db
+    db, tracker, protected = task.db, task.tracker, task.protected
+    deadline = time.monotonic() + task.options.time_limit
     targets = _independent(db)
     rows = db.sensitive_transactions(*targets)
     cells = int(np.count_nonzero(db.candidate_cells(targets)))
@@ -57,7 +58,7 @@ def guided(tracker: SupportTracker, protected: ProtectedPatterns, seconds: float
     finished = LocalSearch(tracker, targets, at_risk, max_loss).run(deadline)
     cost = record_plan()
     if cost and _border_steps(tracker, targets) <= _MAX_BORDER_STEPS:
-        sun_yu(tracker)
+        sun_yu(task)
         cost = record_plan()
     if (cost or cells <= _TINY_CELLS) and terms <= _MAX_SOLVER_TERMS:
         solved = solve_exactly(
@@ -67,7 +68,7 @@ def guided(tracker: SupportTracker, protected: ProtectedPatterns, seconds: float
             max_loss,
             edit_cost=protected.edit_cost(cells) if cells <= _TINY_CELLS else 0,
             start=plans[0][2],
-            seconds=min(seconds, SOLVER_SECONDS),
+            seconds=min(task.options.time_limit, SOLVER_SECONDS),
         )
         db.delete(*solved)
         record_plan()

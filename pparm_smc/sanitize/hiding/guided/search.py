@@ -8,7 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
-from pparm_smc.sanitize.hiding.database import Target
+from pparm_smc.sanitize.hiding.database import UNTOUCHED, Target
 from pparm_smc.sanitize.hiding.guided.pricing import Incidence, Penalty, incidence
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
 
@@ -27,7 +27,6 @@ _MAX_CELLS, _MAX_SUPPORTED_CELLS = 100_000_000, 1_500_000
 _MAX_SHARING_TARGETS = 100  # the dearest targets, which alone are worth serving too
 _MIN_SAMPLE = 128
 _MAX_PROTECTED = 200_000
-UNTOUCHED = -1
 
 
 @dataclass
