@@ -15,11 +15,11 @@ from pparm_smc.sanitize.arrays import Ints, row_of_each_item
 
 @dataclass(frozen=True)
 class Changes:
-    """How far a release is from its original. `cells` is None where rows cannot be paired."""
+    """How far a release is from its original. `cells_changed` is None for unpaired rows."""
 
     dissimilarity: float
-    cells: int | None
-    rows: int
+    cells_changed: int | None
+    rows_changed: int
 
 
 class ItemsetIndex:
@@ -45,7 +45,8 @@ class ItemsetIndex:
         positions = itemsets[:, 0].astype(np.int64)
         for finder, items in zip(self._finders, itemsets.T[1:], strict=False):
             known = (positions >= 0) & (items >= 0)
-            positions = np.where(known, finder.find((positions * self._items + items) * known), -1)
+            keys = np.where(known, positions * self._items + items, 0)
+            positions = np.where(known, finder.find(keys), -1)
         return positions.astype(np.int64)
 
 

@@ -19,18 +19,13 @@ from pparm_smc.errors import InputError, PparmError, RunError
 from pparm_smc.files import check_output
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.arrays import Ints
+from pparm_smc.sanitize.hiding import registry
 from pparm_smc.sanitize.hiding.comparison import HidingComparison, HidingTrial
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.metrics import Evaluation, measure
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, Sensitive, listed, read_patterns
-from pparm_smc.sanitize.hiding.registry import (
-    ALGORITHMS,
-    DEFAULT,
-    Algorithm,
-    find_algorithm,
-    parse_options,
-)
+from pparm_smc.sanitize.hiding.registry import ALGORITHMS, DEFAULT, Algorithm
 from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
 from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Dataset
@@ -80,8 +75,8 @@ def hide(
     unless `allow_visible`. `output` gets a file's own layout, and data in memory as baskets.
     """
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
-    chosen = find_algorithm(algorithm)
-    options = parse_options([chosen], margin, disclosure, window, time_limit)
+    chosen = registry.find_algorithm(algorithm)
+    options = registry.parse_options([chosen], margin, disclosure, window, time_limit)
     original = Dataset(data, reading)
     if output is not None:
         check_output(Path(output), original.files(sensitive))
@@ -143,8 +138,9 @@ def compare_hiding(
     """Run each algorithm that fits, and measure it. `on_start` is told each one's name."""
     thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
     names = algorithms.split(",") if isinstance(algorithms, str) else list(algorithms)
-    chosen = ALGORITHMS if names == ["all"] else list(dict.fromkeys(map(find_algorithm, names)))
-    options = parse_options(chosen, margin, disclosure, window, time_limit)
+    named = ALGORITHMS if names == ["all"] else map(registry.find_algorithm, names)
+    chosen = list(dict.fromkeys(named))
+    options = registry.parse_options(chosen, margin, disclosure, window, time_limit)
     original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     # Mining the original comes first, or the first algorithm would be timed with it.

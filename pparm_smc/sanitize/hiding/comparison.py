@@ -11,6 +11,7 @@ from pparm_smc.sanitize.hiding.metrics import Evaluation
 from pparm_smc.terminal import columns, percent
 
 _HIDDEN, _FAILED = "#2a6f97", "#c9472b"
+_HEADING = ("algorithm", "HF", "lost", "MC", "ghosts", "AP", "SEF", "diss", "cells", "rows", "s")
 
 
 @dataclass(frozen=True)
@@ -39,25 +40,12 @@ class HidingComparison:
         return {"algorithms": trials, "skipped": self.skipped}
 
     def __str__(self) -> str:
-        heading = (
-            "algorithm",
-            "HF",
-            "lost",
-            "MC",
-            "ghosts",
-            "AP",
-            "SEF",
-            "diss",
-            "cells",
-            "rows",
-            "s",
-        )
         first = self.trials[0].evaluation
         lines = [
             f"{first.sensitive:,} visible sensitive patterns, and "
             f"{first.before - first.covered:,} other {first.patterns} to keep",
             "",
-            *columns([heading, *map(_row, self.trials)], "<" + ">" * 10),
+            *columns([_HEADING, *map(_row, self.trials)], "<" + ">" * (len(_HEADING) - 1)),
             "",
             "HF hiding failure, MC misses cost, AP artifactual patterns, SEF side-effect factor,",
             "diss dissimilarity, cells and rows changed, s seconds",
@@ -80,7 +68,10 @@ class HidingComparison:
             f"Ghost {found[0].patterns}": [each.ghosts for each in found],
             "Cells changed": [each.cells_changed or 0 for each in found],
         }
-        names = [t.algorithm + " (fails)" * bool(t.evaluation.still_visible) for t in self.trials]
+        names = [
+            f"{t.algorithm} (fails)" if t.evaluation.still_visible else t.algorithm
+            for t in self.trials
+        ]
         colours = [_FAILED if each.still_visible else _HIDDEN for each in found]
         figure = figures.Figure(figsize=(11, 1.2 + 0.27 * len(found)), layout="constrained")
         all_axes = figure.subplots(1, len(panels), sharey=True)

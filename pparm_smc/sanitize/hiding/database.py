@@ -101,9 +101,8 @@ class WorkingDatabase:
         if not excess or not target.antecedent or confidence is None:
             return excess
         numerator, denominator = confidence.as_integer_ratio()
-        surplus = denominator * self.support(target.items) - numerator * self.support(
-            target.antecedent
-        )
+        whole, antecedent = self.support(target.items), self.support(target.antecedent)
+        surplus = denominator * whole - numerator * antecedent
         if surplus < 0:
             return 0
         step = denominator - numerator if victim in target.antecedent else denominator
@@ -119,10 +118,8 @@ class WorkingDatabase:
         """How many more rows with the left side, and without the right, hide a rule."""
         if not self.deletions_needed(target) or not self.thresholds.confidence:
             return 0
-        surplus = self.support(target.items) / self.thresholds.confidence - self.support(
-            target.antecedent
-        )
-        return math.floor(surplus) + 1
+        whole, antecedent = self.support(target.items), self.support(target.antecedent)
+        return math.floor(whole / self.thresholds.confidence - antecedent) + 1
 
     def visible(self) -> list[Target]:
         return [target for target in self.targets if self.deletions_needed(target)]

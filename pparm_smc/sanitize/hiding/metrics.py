@@ -79,7 +79,8 @@ class Evaluation(SideEffects):
             ("Lost", self.lost_examples, self.lost),
             ("Ghosts", self.ghost_examples, self.ghosts),
         ):
-            lines += [f"{title}: {listed(names, total=total)}"] if total else []
+            if total:
+                lines.append(f"{title}: {listed(names, total=total)}")
         if self.intervals:
             heading = ("With the unknowns", "count", "confidence")
             lines += ["", *columns([heading, *map(_interval_row, self.intervals)], "<>>")]
@@ -97,7 +98,6 @@ def measure(
     itemsets = _itemset_effects(before, after, located, patterns)
     has_rules = before.thresholds.confidence is not None
     effects = _rule_effects(before, after, located, patterns) if has_rules else itemsets
-    changed = changes(before.baskets, released, unknown, kept_rows)
     seen = set(was_visible)
     return Evaluation(
         **vars(effects),
@@ -111,9 +111,7 @@ def measure(
             if pattern not in seen and not (pattern.wildcard and before.expand_wildcards([pattern]))
         ],
         itemsets=itemsets,
-        dissimilarity=changed.dissimilarity,
-        cells_changed=changed.cells,
-        rows_changed=changed.rows,
+        **vars(changes(before.baskets, released, unknown, kept_rows)),
         rows_before=len(before.baskets),
         rows_after=len(released),
         intervals=intervals(released, was_visible) if unknown else [],

@@ -80,9 +80,8 @@ class MinedDatabase:
                 wholes = np.flatnonzero(self.supersets([pattern.items]))
                 if len(wholes):
                     same = slice(*rules.whole.searchsorted([wholes[0], wholes[0] + 1]))
-                    found[same] |= (
-                        rules.antecedent[same] == self.supersets([pattern.antecedent]).argmax()
-                    )
+                    antecedent = self.supersets([pattern.antecedent]).argmax()
+                    found[same] |= rules.antecedent[same] == antecedent
         return found
 
     def expand_wildcards(self, patterns: Sequence[Pattern]) -> list[Pattern]:

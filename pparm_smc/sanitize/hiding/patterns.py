@@ -101,12 +101,12 @@ def _parse(line: str, known: set[str]) -> Pattern | None:
     line = line.strip()
     if line.startswith("# ") and clean(re.split(",|->", line)[0]) not in known:
         return None
-    *antecedents, consequent = sides = _sides(line)
-    if not antecedents:
-        if None in consequent:
+    sides = _sides(line)
+    if len(sides) == 1:
+        if None in sides[0]:
             raise InputError(f"{ANY} stands for one side of a rule, as in a {ARROW} {ANY}")
-        return _itemset(filter(None, consequent))
-    if len(antecedents) > 1:
+        return _itemset(filter(None, sides[0]))
+    if len(sides) > 2:
         raise InputError(f"has more than one {ARROW}; put a name that holds one in double quotes")
     if not all(sides):
         raise InputError(f"a rule needs an item, or {ANY}, on each side of {ARROW}")

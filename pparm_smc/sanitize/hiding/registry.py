@@ -10,15 +10,15 @@ from pparm_smc.errors import InputError
 from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.hiding.algorithms import (
     amiri,
+    blocking,
     border,
     dsrrc,
     exact,
+    genetic,
     oliveira,
     verykios,
     wang,
 )
-from pparm_smc.sanitize.hiding.algorithms.blocking import blocking
-from pparm_smc.sanitize.hiding.algorithms.genetic import genetic
 from pparm_smc.sanitize.hiding.guided.plan import guided
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
 from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
@@ -96,7 +96,8 @@ ALGORITHMS = [
     Algorithm("disaggregate", "itemsets", "deletes", "the cell that is best by the same ratio",
               amiri.disaggregate),
     Algorithm("hybrid", "itemsets", "deletes", "the best cell of aggregate's row", amiri.hybrid),
-    Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys", blocking),
+    Algorithm("blocking", "both", "blocks", "cells as unknown, with as many decoys",
+              blocking.blocking),
     Algorithm("sun-yu", "itemsets", "deletes", "the cell whose border itemsets weigh least",
               border.sun_yu),
     Algorithm("max-min", "itemsets", "deletes", "the item whose weakest border itemset is best off",
@@ -107,7 +108,7 @@ ALGORITHMS = [
     Algorithm("inline", "itemsets", "deletes", "the fewest cells that keep the border (exact)",
               exact.inline, _TIMED),
     Algorithm("genetic", "both", "deletes", "the cells that a genetic search finds best",
-              genetic, _TIMED),
+              genetic.genetic, _TIMED),
 ]
 # fmt: on
 

@@ -19,6 +19,7 @@ from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 
 _CELLS_PER_BATCH = 1 << 22
+_MIN_ROWS_PER_BATCH = 64
 _MAX_TARGETS_FOR_TIGHT_BOUND = 200
 _ITEMSET_WEIGHT = 0.125  # the worth of an itemset, where a rule is worth 1
 _GHOST_RANGE = Fraction(2, 3)  # rules below this share of the minimum confidence are not watched
@@ -100,7 +101,8 @@ class SupportTracker:
     def impact(self, which: Ints, rows: Ints, weights: Floats) -> Floats:
         """`[row, column]`: `weights[itemset, column]` summed over the itemsets of each row."""
         total = np.zeros((len(rows), weights.shape[1]))
-        for part in slices(len(rows), max(64, _CELLS_PER_BATCH // max(len(which), 1))):
+        batch = max(_MIN_ROWS_PER_BATCH, _CELLS_PER_BATCH // max(len(which), 1))
+        for part in slices(len(rows), batch):
             total[part] = self.cover(which, rows[part]).astype(np.float64).T @ weights
         return total
 
@@ -152,18 +154,13 @@ class ProtectedPatterns:
         return len(self.whole)
 
     def __getitem__(self, which: Ints | Bools | slice) -> "ProtectedPatterns":
-        return replace(
-            self,
-            whole=self.whole[which],
-            antecedent=self.antecedent[which],
-            weight=self.weight[which],
-        )
+        selected = self.whole[which], self.antecedent[which], self.weight[which]
+        return ProtectedPatterns(*selected, self.min_count, self.confidence)
 
     def itemsets(self) -> Ints:
         """The itemsets whose counts decide these patterns."""
-        return np.flatnonzero(
-            np.bincount(np.append(self.whole, self.antecedent[self.antecedent >= 0]))
-        )
+        antecedents = self.antecedent[self.antecedent >= 0]
+        return np.flatnonzero(np.bincount(np.append(self.whole, antecedents)))
 
     def compact(self) -> tuple[Ints, "ProtectedPatterns"]:
         """Those itemsets, and the same patterns by positions among them."""
@@ -171,18 +168,16 @@ class ProtectedPatterns:
         antecedent = np.where(self.antecedent < 0, -1, which.searchsorted(self.antecedent))
         return which, replace(self, whole=which.searchsorted(self.whole), antecedent=antecedent)
 
-    def found(self, counts: Ints, antecedent_counts: Ints | None = None) -> Bools:
+    def found(self, counts: Ints, antecedent_counts: Ints) -> Bools:
         """Which patterns a miner finds, exactly."""
         whole = counts[self.whole]
-        antecedent = (counts if antecedent_counts is None else antecedent_counts)[
-            self.antecedent
-        ] * (self.antecedent >= 0)
+        antecedent = np.where(self.antecedent >= 0, antecedent_counts[self.antecedent], 0)
         numerator, denominator = self.confidence.as_integer_ratio()
         return (whole >= self.min_count) & (whole * denominator >= antecedent * numerator)
 
     def side_effects(self, counts: Ints) -> float:
         """The worth of the lost patterns and of the ghosts."""
-        return float(np.abs(self.weight[self.found(counts) != (self.weight > 0)]).sum())
+        return float(np.abs(self.weight[self.found(counts, counts) != (self.weight > 0)]).sum())
 
     @staticmethod
     def edit_cost(cells: int) -> float:

@@ -129,15 +129,8 @@ def evaluate_estimates(
         )
     estimated = mine_estimates(shown, chance, least, thresholds.max_length)
     overall, *by_length = errors(mine_baskets(true, least, thresholds.max_length), estimated)
-    changed = changes(true, shown)
-    return MaskAccuracy(
-        **vars(overall),
-        by_length=by_length,
-        privacy=MaskPrivacy.of(true, chance),
-        dissimilarity=changed.dissimilarity,
-        cells_changed=changed.cells,
-        rows_changed=changed.rows,
-    )
+    privacy, changed = MaskPrivacy.of(true, chance), changes(true, shown)
+    return MaskAccuracy(**vars(overall), **vars(changed), by_length=by_length, privacy=privacy)
 
 
 def _universe(original: Dataset, catalog: Catalog | None) -> Baskets:

@@ -25,6 +25,8 @@ from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.differences import ItemsetIndex
 
 _CANDIDATES_PER_BATCH = 1 << 16
+_FLOAT_TOLERANCE = 1e-9  # relative, and far above the rounding error
+_MIN_DIVISOR = 1e-300  # for a keep so near 1/2 that 2 * keep - 1 is 0 as a float
 
 
 def coefficients(length: int, keep: Fraction) -> list[Fraction]:
@@ -34,7 +36,7 @@ def coefficients(length: int, keep: Fraction) -> list[Fraction]:
 
 def standard_error(rows: int, keep: Fraction) -> float:
     """Of one item's estimated count, whatever its true count is."""
-    return math.sqrt(rows * keep * (1 - keep)) / max(float(2 * keep - 1), 1e-300)
+    return math.sqrt(rows * keep * (1 - keep)) / max(float(2 * keep - 1), _MIN_DIVISOR)
 
 
 def mine_estimates(
@@ -85,10 +87,10 @@ def _frequent(sums: Ints, keep: Fraction, min_count: int, total: int) -> tuple[I
     # Floats only rule out the estimates that are clearly too low.
     largest = max(map(abs, exact))
     rough = np.array([float(each / largest) for each in exact])
-    near = np.flatnonzero(sums @ (rough + 1e-9 * np.abs(rough)) >= float(min_count / largest))
-    scaled = sums[near].astype(object) @ np.array(
-        [int(each * scale) for each in exact], dtype=object
-    )
+    upper_bounds = sums @ (rough + _FLOAT_TOLERANCE * np.abs(rough))
+    near = np.flatnonzero(upper_bounds >= float(min_count / largest))
+    factors = np.array([int(each * scale) for each in exact], dtype=object)
+    scaled = sums[near].astype(object) @ factors
     scaled = np.minimum(scaled, np.array(total * scale, dtype=object))
     frequent = scaled >= min_count * scale
     return near[frequent], ((2 * scaled[frequent] + scale) // (2 * scale)).astype(np.int64)

@@ -30,9 +30,8 @@ class RatioScores:
         self._holds = _or_dropped(tracker.holds(tracker.all_itemsets, items))
         self._frequent = np.zeros(len(self._counts), dtype=bool)
         self._visible = np.zeros(len(targets), dtype=bool)
-        self._sensitive_hits, self._non_sensitive_hits, self.scores = np.zeros(
-            (3, len(self.rows), len(items) + 1)
-        )
+        shape = len(self.rows), len(items) + 1
+        self._sensitive_hits, self._non_sensitive_hits, self.scores = np.zeros((3, *shape))
         self.best_deletion = np.zeros(len(self.rows))
         self._follow_thresholds()
 
@@ -76,9 +75,8 @@ class RatioScores:
             self._rescore(slice(None))
 
     def _rescore(self, at: Ints | slice) -> None:
-        self.scores[at] = self._sensitive_hits[at] / np.maximum(
-            self._non_sensitive_hits[at], _NO_HITS
-        )
+        non_sensitive_hits = np.maximum(self._non_sensitive_hits[at], _NO_HITS)
+        self.scores[at] = self._sensitive_hits[at] / non_sensitive_hits
         self.best_deletion[at] = self.scores[at, :_DROP].max(axis=1)
 
 

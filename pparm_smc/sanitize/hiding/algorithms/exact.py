@@ -79,11 +79,9 @@ def inline(task: HidingTask) -> list[str]:
             best, enough = values, trial
         trial = (too_few + enough) // 2
     db.delete(*program.chosen(best))
-    notes = (
-        [f"gave up {enough:,} of {len(tracker.positive_border):,} border itemsets"]
-        if enough
-        else []
-    )
+    notes = []
+    if enough:
+        notes.append(f"gave up {enough:,} of {len(tracker.positive_border):,} border itemsets")
     if not optimal or enough - too_few > 1:
         notes.append("the time limit passed: a better solution may exist")
     return notes

@@ -42,9 +42,8 @@ def genetic(task: HidingTask) -> list[str]:
         for target in until_stable(db, db.visible):
             victims, need = db.candidate_victims(target)
             full = db.sensitive_transactions(target)
-            shortness, *item_keys = (
-                _TARGET_KEY_WEIGHT * genome[first_gene[target] :][: 1 + len(victims)]
-            )
+            target_keys = genome[first_gene[target] :][: 1 + len(victims)]
+            shortness, *item_keys = _TARGET_KEY_WEIGHT * target_keys
             keys = cell_keys[list(victims)][:, rows.searchsorted(full)] + np.c_[item_keys]
             keys += shortness * np.log1p(db.lengths[full])
             lowest = keys.min(axis=0).argsort()[:need]

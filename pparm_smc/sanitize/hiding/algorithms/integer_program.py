@@ -86,11 +86,9 @@ class DeletionProgram(IntegerProgram):
         super().__init__()
         self.tracker = tracker
         self.rows = tracker.db.sensitive_transactions(*targets)
-        candidate_cells = tracker.db.candidate_cells(targets)[:, self.rows]
-        self._cells = np.full(candidate_cells.shape, -1)
-        self._cells[candidate_cells] = self.variables(
-            np.full(np.count_nonzero(candidate_cells), cost)
-        )
+        candidates = tracker.db.candidate_cells(targets)[:, self.rows]
+        self._cells = np.full(candidates.shape, -1)
+        self._cells[candidates] = self.variables(np.full(np.count_nonzero(candidates), cost))
         self._any_of: dict[tuple[int, ...], int] = {}
 
     def hits_on_items(self, items: Sequence[int]) -> Ints:
@@ -115,14 +113,10 @@ class DeletionProgram(IntegerProgram):
 
     def _hits(self, items: ArrayLike, rows: ArrayLike) -> Ints:
         cells = self._cells[np.ix_(np.asarray(items), np.asarray(rows))]
-        candidate_cells = (cells >= 0).sum(axis=0)
-        several = [
-            self._any(tuple(v for v in row if v >= 0))
-            for row in cells.T[candidate_cells > 1].tolist()
-        ]
-        return np.array(
-            [*cells[:, candidate_cells == 1].max(axis=0, initial=-1), *several], dtype=np.int64
-        )
+        choices = (cells >= 0).sum(axis=0)
+        single = cells[:, choices == 1].max(axis=0, initial=-1)
+        several = [tuple(v for v in row if v >= 0) for row in cells.T[choices > 1].tolist()]
+        return np.array([*single, *map(self._any, several)], dtype=np.int64)
 
     def _any(self, cells: tuple[int, ...]) -> int:
         """A variable that is 1 when any of the cells is deleted."""

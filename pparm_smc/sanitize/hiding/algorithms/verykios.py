@@ -22,10 +22,8 @@ def one_a(task: HidingTask) -> None:
 
 def one_b(task: HidingTask) -> None:
     """The victim is the consequent's item of least impact."""
-    db = task.db
-    greedy.delete_from_shortest(
-        db, db.targets, lambda r: _least_impact(db, r.consequent), db.lengths
-    )
+    db, rules = task.db, task.db.targets
+    greedy.delete_from_shortest(db, rules, lambda r: _least_impact(db, r.consequent), db.lengths)
 
 
 def two_a(task: HidingTask) -> None:

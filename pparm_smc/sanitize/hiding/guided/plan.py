@@ -19,7 +19,9 @@ SOLVER_SECONDS = 2
 _MAX_SOLVER_TERMS = 60_000  # about how many coefficients the program may have
 _TINY_CELLS = 300  # up to here the solver also minimises the number of deletions
 _MAX_BORDER_STEPS = 300_000_000
-_STEPS_PER_TARGET_PAIR = 2000  # of targets
+_STEPS_PER_TARGET_PAIR = 2000
+
+Cells = tuple[Ints, Ints]  # rows, and an item in each
 
 
 def guided(task: HidingTask) -> list[str]:
@@ -33,12 +35,10 @@ def guided(task: HidingTask) -> list[str]:
     counts = tracker.original_counts
     at_risk = protected[protected.at_risk(counts, counts - max_loss)]
     supporting = tracker.support(tracker.all_itemsets, rows)
-    terms = (
-        cells
-        + supporting[at_risk.whole].sum()
-        + supporting[at_risk.antecedent[at_risk.antecedent >= 0]].sum()
-    )
-    plans: list[tuple[float, int, tuple[Ints, Ints]]] = []
+    elsewhere = counts - supporting
+    antecedents = at_risk.antecedent[at_risk.antecedent >= 0]
+    terms = cells + supporting[at_risk.whole].sum() + supporting[antecedents].sum()
+    plans: list[tuple[float, int, Cells]] = []
 
     def record_plan() -> float:
         """Take the sheet's deletions as a plan, and give the least harm so far."""
@@ -46,31 +46,20 @@ def guided(task: HidingTask) -> list[str]:
             if pruned:
                 _restore_needless(db)
             if not db.visible():
-                cost = protected.side_effects(
-                    counts - supporting + tracker.support(tracker.all_itemsets, rows)
-                )
+                now = elsewhere + tracker.support(tracker.all_itemsets, rows)
                 deletions = db.deletions()
-                plans.append((cost, len(deletions[0]), deletions))
+                plans.append((protected.side_effects(now), len(deletions[0]), deletions))
         plans.sort(key=lambda plan: plan[:2])
         db.undo_deletions()
         return plans[0][0]
 
-    finished = LocalSearch(tracker, targets, at_risk, max_loss).run(deadline)
+    finished = LocalSearch(task, targets, at_risk, max_loss).run(deadline)
     cost = record_plan()
     if cost and _border_steps(tracker, targets) <= _MAX_BORDER_STEPS:
         sun_yu(task)
         cost = record_plan()
     if (cost or cells <= _TINY_CELLS) and terms <= _MAX_SOLVER_TERMS:
-        solved = solve_exactly(
-            tracker,
-            targets,
-            at_risk,
-            max_loss,
-            edit_cost=protected.edit_cost(cells) if cells <= _TINY_CELLS else 0,
-            start=plans[0][2],
-            seconds=min(task.options.time_limit, SOLVER_SECONDS),
-        )
-        db.delete(*solved)
+        db.delete(*_solve(task, targets, at_risk, max_loss, start=plans[0][2]))
         record_plan()
     db.delete(*plans[0][2])
     return [] if finished else ["the time limit ended the search: a longer one may lose less"]
@@ -78,10 +67,8 @@ def guided(task: HidingTask) -> list[str]:
 
 def _border_steps(tracker: SupportTracker, targets: list[Target]) -> int:
     """Roughly the work of Sun and Yu's method, which weighs every row for every deletion."""
-    db = tracker.db
-    weighing = sum(
-        (db.excess(t) + len(tracker.positive_border)) * db.support(t.items) for t in targets
-    )
+    db, border = tracker.db, len(tracker.positive_border)
+    weighing = sum((db.excess(t) + border) * db.support(t.items) for t in targets)
     return weighing + _STEPS_PER_TARGET_PAIR * len(targets) ** 2
 
 
@@ -108,18 +95,13 @@ def _restore_needless(db: WorkingDatabase) -> None:
             rows, items = _maybe_needless(db, shown, rows, items)
 
 
-def _maybe_needless(
-    db: WorkingDatabase, targets: list[Target], rows: Ints, items: Ints
-) -> tuple[Ints, Ints]:
+def _maybe_needless(db: WorkingDatabase, targets: list[Target], rows: Ints, items: Ints) -> Cells:
     """Rule out the cells that would give a row to a target that cannot take one more."""
     cells = db.cells.take(rows, axis=1)
     needed = np.zeros(len(rows), dtype=bool)
+    confidence = db.thresholds.confidence or 0
     for target in targets:
-        least = (
-            (db.thresholds.confidence or 0) * db.support(target.antecedent)
-            if target.antecedent
-            else 0
-        )
+        least = confidence * db.support(target.antecedent) if target.antecedent else 0
         if db.support(target.items) + 1 >= max(db.min_count, least):
             nearly_full = cells[list(target.items)].sum(axis=0) == len(target.items) - 1
             needed |= nearly_full & (items == np.c_[list(target.items)]).any(axis=0)
@@ -133,18 +115,17 @@ class _Support(NamedTuple):
     hits: Ints
 
 
-def solve_exactly(
-    tracker: SupportTracker,
+def _solve(
+    task: HidingTask,
     targets: list[Target],
-    protected: ProtectedPatterns,
+    at_risk: ProtectedPatterns,
     max_loss: Ints,
-    *,
-    edit_cost: float,
-    start: tuple[Ints, Ints],
-    seconds: float,
-) -> tuple[Ints, Ints]:
-    """The best deletions that the solver finds from `start` on. The sheet must have none."""
-    db = tracker.db
+    start: Cells,
+) -> Cells:
+    """The best deletions that the solver finds from `start` on. The database must have none."""
+    db, tracker = task.db, task.tracker
+    cells = int(np.count_nonzero(db.candidate_cells(targets)))
+    edit_cost = at_risk.edit_cost(cells) if cells <= _TINY_CELLS else 0
     program = DeletionProgram(tracker, targets, edit_cost)
     for target in targets:
         whole, antecedent = (
@@ -154,32 +135,29 @@ def solve_exactly(
         assert whole
         _require_hidden(program, whole, antecedent, db.min_count, db.thresholds.confidence, [])
 
-    which = protected.itemsets()
+    which = at_risk.itemsets()
     before = tracker.original_counts[which].tolist()
     counts = dict(zip(which, map(_Support, before, program.hits_on_itemsets(which)), strict=True))
-    numerator, denominator = protected.confidence.as_integer_ratio()
-    violations = program.variables(np.abs(protected.weight))
-    for at, side, weight, cost in zip(
-        protected.whole, protected.antecedent, protected.weight, violations, strict=True
-    ):
+    numerator, denominator = at_risk.confidence.as_integer_ratio()
+    # A pattern's variable lifts its constraints, at the price of its weight.
+    violations = program.variables(np.abs(at_risk.weight))
+    patterns = zip(at_risk.whole, at_risk.antecedent, at_risk.weight, violations, strict=True)
+    for at, side, weight, violated in patterns:
         whole, antecedent = counts[at], counts.get(side)
         if weight < 0:
             _require_hidden(
-                program, whole, antecedent, protected.min_count, protected.confidence, [cost]
+                program, whole, antecedent, at_risk.min_count, at_risk.confidence, [violated]
             )
             continue
-        slack = whole.before - protected.min_count
+        slack = whole.before - at_risk.min_count
         if max_loss[at] > slack:
-            program.require([(whole.hits, 1), (cost, slack - max_loss[at])], most=slack)
+            program.require([(whole.hits, 1), (violated, slack - max_loss[at])], most=slack)
         if antecedent:
             slack = denominator * whole.before - numerator * antecedent.before
-            terms: Terms = [
-                (whole.hits, denominator),
-                (antecedent.hits, -numerator),
-                (cost, -denominator * max_loss[at]),
-            ]
-            program.require(terms, most=slack)
+            loss: Terms = [(whole.hits, denominator), (antecedent.hits, -numerator)]
+            program.require([*loss, (violated, -denominator * max_loss[at])], most=slack)
 
+    seconds = min(task.options.time_limit, SOLVER_SECONDS)
     values, _ = program.solve(seconds, start=program.values_for(*start))
     return start if values is None else program.chosen(values)
 
@@ -202,6 +180,5 @@ def _require_hidden(
     numerator, denominator = confidence.as_integer_ratio()
     surplus = denominator * whole.before - numerator * antecedent.before + 1
     release = ([*infrequent, *unless], surplus + numerator * len(antecedent.hits))
-    program.require(
-        [(whole.hits, denominator), (antecedent.hits, -numerator), release], least=surplus
-    )
+    loss: Terms = [(whole.hits, denominator), (antecedent.hits, -numerator)]
+    program.require([*loss, release], least=surplus)

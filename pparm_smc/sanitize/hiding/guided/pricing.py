@@ -16,6 +16,8 @@ from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns
 
 _SPARSE = 1 / 16  # of the cover; an entry of a list takes about as long as that many of a matrix
+# In rows. A pattern exactly on a threshold is still found, so its margin must be above zero.
+_SUPPORT_OFFSET, _CONFIDENCE_OFFSET = 0.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,8 @@ class Penalty:
         now = self._per_pattern(margins)
         prices = np.bincount(protected.whole, self._per_pattern(margins - 1) - now, len(counts))
         if protected.confidence:
-            raised = self._per_pattern(
-                np.minimum(support, confidence + float(protected.confidence))
-            )
+            eased = np.minimum(support, confidence + float(protected.confidence))
+            raised = self._per_pattern(eased)
             prices += np.bincount(np.maximum(protected.antecedent, 0), raised - now, len(counts))
         return prices.astype(np.float64, copy=False)
 
@@ -62,10 +63,11 @@ class Penalty:
         """To each threshold, which is put between the last count that passes and the next."""
         protected = self.protected
         whole = counts[protected.whole]
-        support = whole - (protected.min_count - 0.5)
+        support = whole - (protected.min_count - _SUPPORT_OFFSET)
         if not protected.confidence:
             return support, support
-        confidence = whole - float(protected.confidence) * counts[protected.antecedent] + 0.1
+        required = float(protected.confidence) * counts[protected.antecedent]
+        confidence = whole - required + _CONFIDENCE_OFFSET
         return support, np.where(protected.antecedent < 0, np.inf, confidence)
 
     def _per_pattern(self, margins: Floats) -> Floats:
@@ -100,9 +102,8 @@ class SparseIncidence:
         itemsets, rows = itemsets[by_row], rows[by_row]
         items, entries = np.divmod(np.flatnonzero(holds.T[:, itemsets]), max(len(rows), 1))
         self._itemsets = itemsets[entries]
-        self._lengths = np.bincount(
-            items * cover.shape[1] + rows[entries], None, np.prod(self._shape)
-        )
+        cells = items * cover.shape[1] + rows[entries]
+        self._lengths = np.bincount(cells, minlength=np.prod(self._shape))
         self._starts = offsets_of(self._lengths)[:-1]
         self._hitting = np.flatnonzero(self._lengths)
 

@@ -1,6 +1,7 @@
 """Sweep over the targets, and choose each one's deletions afresh in the light of all the others."""
 
 import heapq
+import math
 import time
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
@@ -10,7 +11,8 @@ import numpy as np
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.database import UNTOUCHED, Target
 from pparm_smc.sanitize.hiding.guided.pricing import Incidence, Penalty, incidence
-from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
+from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns
+from pparm_smc.sanitize.hiding.task import HidingTask
 
 # For each sweep, a pattern's width as a share of the rows that it could lose. Wide strains settle
 # which patterns to give up, and narrow ones fit the rest closely.
@@ -27,6 +29,12 @@ _MAX_CELLS, _MAX_SUPPORTED_CELLS = 100_000_000, 1_500_000
 _MAX_SHARING_TARGETS = 100  # the dearest targets, which alone are worth serving too
 _MIN_SAMPLE = 128
 _MAX_PROTECTED = 200_000
+_DELETIONS_PER_SPREAD_ROW = 5  # sampling favours patterns within a fifth of the deletions to make
+# A selection grows or shrinks by a third of what is missing, and by a thirtieth of its size at
+# least. A swap exchanges a sixth of it at first.
+_RESIZE_DIVISOR, _MAX_RESIZE_BATCHES, _SWAP_DIVISOR = 3, 30, 6
+_SAVING_FLOOR_DIVISOR, _MIN_SAVING = 20, 1e-12  # so that any deletion may be drawn for a swap
+_MARGINAL_PERCENTILE = 90
 
 
 @dataclass
@@ -42,23 +50,17 @@ class _TargetState:
 
 class LocalSearch:
     def __init__(
-        self,
-        tracker: SupportTracker,
-        targets: list[Target],
-        protected: ProtectedPatterns,
-        max_loss: Ints,
+        self, task: HidingTask, targets: list[Target], protected: ProtectedPatterns, max_loss: Ints
     ) -> None:
-        self._tracker = tracker
-        self._db = db = tracker.db
+        self._tracker = tracker = task.tracker
+        self._db = db = task.db
         self._rng = np.random.default_rng(0)
         self._max_loss = max_loss
         self._counts = tracker.original_counts.copy()
         self._protected = protected[:: 1 + len(protected) // _MAX_PROTECTED]
         self._tracked = self._protected.itemsets()
         neediest_first = sorted(targets, key=db.deletions_needed, reverse=True)
-        self._states = [
-            _TargetState(target, db.candidate_victims(target)[0]) for target in neediest_first
-        ]
+        self._states = [_TargetState(t, db.candidate_victims(t)[0]) for t in neediest_first]
 
     def run(self, deadline: float) -> bool:
         """Leave the best deletions of any sweep in the sheet. They hide every target.
@@ -116,7 +118,7 @@ class LocalSearch:
             len(affected) * len(rows) / _MAX_CELLS, supporting.sum() / _MAX_SUPPORTED_CELLS, 1
         )
         size = max(_MIN_SAMPLE, int(len(penalty.protected) / excess))
-        penalty = penalty.sample(settled, size, need / 5, self._rng)
+        penalty = penalty.sample(settled, size, need / _DELETIONS_PER_SPREAD_ROW, self._rng)
         which, protected = penalty.protected.compact()
         selection = VictimSelection(
             replace(penalty, protected=protected),
@@ -137,20 +139,17 @@ class LocalSearch:
         """Of the patterns that depend on these itemsets."""
         is_affected: Bools = np.zeros(len(self._counts) + 1, dtype=bool)  # the last is for no side
         is_affected[affected] = True
-        protected = self._protected[
-            is_affected[self._protected.whole] | is_affected[self._protected.antecedent]
-        ]
-        max_loss = self._max_loss[
-            np.where(protected.weight > 0, protected.whole, protected.antecedent)
-        ]
-        return Penalty(protected, width * max_loss + _MIN_WIDTH, recovery)
+        every = self._protected
+        protected = every[is_affected[every.whole] | is_affected[every.antecedent]]
+        # A pattern goes when its itemset loses rows, and a ghost comes when its antecedent does.
+        deciding = np.where(protected.weight > 0, protected.whole, protected.antecedent)
+        return Penalty(protected, width * self._max_loss[deciding] + _MIN_WIDTH, recovery)
 
     def _fees(self, state: _TargetState, rows: Ints, items: tuple[int, ...]) -> Floats:
         fees = np.full((len(rows), len(items)), _FEE_PER_DELETION)
         cells = self._db.cells.take(rows, axis=1)
-        for other in heapq.nlargest(
-            _MAX_SHARING_TARGETS, self._states, key=attrgetter("marginal_cost")
-        ):
+        dearest = heapq.nlargest(_MAX_SHARING_TARGETS, self._states, attrgetter("marginal_cost"))
+        for other in dearest:
             shared = [at for at, item in enumerate(items) if item in other.victims]
             if shared and other is not state:
                 full = np.flatnonzero(cells[list(other.target.items)].all(axis=0))
@@ -189,7 +188,8 @@ class VictimSelection:
     def resize(self, size: int) -> None:
         """Make it that many deletions, in batches, since prices move as itemsets lose rows."""
         while missing := size - len(self.rows):
-            batch = min(abs(missing), max(-(-abs(missing) // 3), size // 30))
+            step = max(math.ceil(abs(missing) / _RESIZE_DIVISOR), size // _MAX_RESIZE_BATCHES)
+            batch = min(abs(missing), step)
             if missing > 0:
                 self._add_cheapest(batch)
             else:
@@ -199,7 +199,7 @@ class VictimSelection:
 
     def improve(self, attempts: int, rng: np.random.Generator) -> None:
         """Swap dear deletions for cheap ones, fewer at a time whenever that does not pay."""
-        batch = max(1, len(self.rows) // 6)
+        batch = max(1, len(self.rows) // _SWAP_DIVISOR)
         total = self._total()
         for _ in range(attempts):
             victims, counts, rows = self.victims.copy(), self._counts, self.rows
@@ -208,7 +208,8 @@ class VictimSelection:
             elsewhere = cheapest[victims == UNTOUCHED].min(initial=np.inf)
             saving = costs[rows, victims[rows]] - np.minimum(cheapest[rows], elsewhere)
             # Chance keeps the same failed swap from being tried again.
-            saving = (saving + saving.mean() / 20 + 1e-12) * rng.random(len(rows))
+            saving = saving + saving.mean() / _SAVING_FLOOR_DIVISOR + _MIN_SAVING
+            saving *= rng.random(len(rows))
             self._undo(rows[np.argsort(-saving, kind="stable")[:batch]])
             self._add_cheapest(batch)
             if (new_total := self._total()) < total:
@@ -220,7 +221,7 @@ class VictimSelection:
         """What one deletion fewer would save. The very dearest are outliers."""
         rows = self.rows
         paid = np.sort(self._costs(self._counts)[rows, self.victims[rows]])
-        return max(0.0, float(paid[(len(paid) - 1) * 9 // 10]))
+        return max(0.0, float(paid[(len(paid) - 1) * _MARGINAL_PERCENTILE // 100]))
 
     def _add_cheapest(self, size: int) -> None:
         costs = self._costs(self._counts)
