@@ -1,4 +1,9 @@
-"""The data while it is being edited. Only the items of sensitive patterns can change."""
+"""The database while it is being sanitised.
+
+Only the items of sensitive patterns can change, so only they are held, as a matrix of items and
+rows. An algorithm asks it for supports and for the edits that a pattern still needs, and makes its
+edits through it. A row that loses all its items stays, so that the threshold does not move.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,7 +25,7 @@ UNTOUCHED = -1  # in place of a victim item, for a row that loses none
 
 @dataclass(frozen=True)
 class Target:
-    """A pattern to hide, in a sheet's item numbers. An itemset has no left side."""
+    """A pattern to hide, in a database's item numbers. An itemset has no antecedent."""
 
     antecedent: tuple[int, ...]
     consequent: tuple[int, ...]
@@ -80,7 +85,7 @@ class WorkingDatabase:
         return np.flatnonzero(full)
 
     def candidate_cells(self, targets: Iterable[Target]) -> Bools:
-        """The cells that are part of a target in one of its full rows."""
+        """The cells that are part of a target in one of its sensitive transactions."""
         cells = np.zeros_like(self.cells)
         for target in targets:
             cells[list(target.items)] |= self.holds_all(target.items)
@@ -92,16 +97,18 @@ class WorkingDatabase:
         return self._supports[items]
 
     def excess(self, target: Target) -> int:
-        """How many full rows must go before the target is infrequent."""
+        """How many sensitive transactions must go before the target is infrequent."""
         return max(0, self.support(target.items) - self.min_count + 1)
 
     def deletions_needed(self, target: Target, victim: int | None = None) -> int:
-        """How many deletions of the victim, or else of a right item, hide the target."""
+        """How many deletions of the victim item, or else of a consequent item, hide the target."""
         excess, confidence = self.excess(target), self.thresholds.confidence
         if not excess or not target.antecedent or confidence is None:
             return excess
         numerator, denominator = confidence.as_integer_ratio()
         whole, antecedent = self.support(target.items), self.support(target.antecedent)
+        # The rule is confident while this is not negative. Deleting a consequent item lowers only
+        # the first term, and deleting an antecedent item lowers both.
         surplus = denominator * whole - numerator * antecedent
         if surplus < 0:
             return 0
@@ -115,7 +122,7 @@ class WorkingDatabase:
         return target.items if needed == self.excess(target) else target.consequent, needed
 
     def insertions_needed(self, target: Target) -> int:
-        """How many more rows with the left side, and without the right, hide a rule."""
+        """How many more rows with the antecedent, and without the consequent, hide a rule."""
         if not self.deletions_needed(target) or not self.thresholds.confidence:
             return 0
         whole, antecedent = self.support(target.items), self.support(target.antecedent)

@@ -1,4 +1,9 @@
-"""The field's metrics of hiding, from the sets of patterns before and after."""
+"""The field's metrics of hiding, from the sets of patterns before and after.
+
+The hiding failure is the share of sensitive patterns that can still be mined. The misses cost is
+the share of non-sensitive patterns that are lost. The artifactual patterns are the share of the
+release's patterns that are ghosts. docs/hiding.md has the formulas.
+"""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

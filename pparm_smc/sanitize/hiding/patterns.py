@@ -23,7 +23,7 @@ _CELL = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|(?![\s"])((?:(?!->)[^,])*))(,|->|
 
 @dataclass(frozen=True, order=True)
 class Pattern:
-    """A rule, or an itemset, which has no left side. Each side is sorted.
+    """A rule, or an itemset, which has no antecedent. Each side is sorted.
 
     A wildcard has one side only. It stands for every rule with those items on that side.
     """

@@ -1,4 +1,4 @@
-"""Every hiding algorithm, what it can hide, and the settings that it takes."""
+"""The registry of hiding algorithms: what each can hide, how it edits, and its options."""
 
 import difflib
 import math

@@ -1,4 +1,10 @@
-"""The frequent itemsets that deletions can harm, and which rows support them."""
+"""Predict the side effects of deletions, without mining again.
+
+A deletion can only lower supports, so every itemset that is frequent afterwards was frequent
+before. `SupportTracker` counts those itemsets over the few rows that may be edited.
+`ProtectedPatterns` turns such counts into one figure: the weight of the patterns that are lost and
+of the ghost rules, which appear when an antecedent loses more support than its rule.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,15 +27,15 @@ from pparm_smc.sanitize.hiding.patterns import Pattern
 _CELLS_PER_BATCH = 1 << 22
 _MIN_ROWS_PER_BATCH = 64
 _MAX_TARGETS_FOR_TIGHT_BOUND = 200
-_ITEMSET_WEIGHT = 0.125  # the worth of an itemset, where a rule is worth 1
-_GHOST_RANGE = Fraction(2, 3)  # rules below this share of the minimum confidence are not watched
+_ITEMSET_WEIGHT = 0.125  # where a rule weighs 1
+_GHOST_RANGE = Fraction(2, 3)  # rules below this share of the minimum confidence are not tracked
 _FEW_ITEMSETS = 200  # unless there are at most this many itemsets
 
 
 class SupportTracker:
-    """Looks at a sheet through the itemsets that were frequent before any edit.
+    """Counts the itemsets that were frequent before any edit.
 
-    `which` always indexes those itemsets. Answers follow the sheet as it now stands.
+    `which` always indexes those itemsets. Answers follow the database as it now stands.
     """
 
     def __init__(self, db: WorkingDatabase, mined: MinedDatabase) -> None:
@@ -49,7 +55,7 @@ class SupportTracker:
 
     @cached_property
     def positive_border(self) -> Ints:
-        """The revised positive border: the innocent itemsets that have no innocent superset."""
+        """The revised positive border: the maximal non-sensitive frequent itemsets."""
         maximal = self.non_sensitive.copy()
         for wholes, subsets in Lattice(self.mined.itemsets).edges():
             maximal[subsets[self.non_sensitive[wholes]]] = False
@@ -116,9 +122,9 @@ class SupportTracker:
 
 @dataclass(frozen=True)
 class ProtectedPatterns:
-    """Itemsets and rules, by the indexes of their `whole` and their `antecedent` side.
+    """Itemsets and rules, by the indexes of their `whole` and their `antecedent`.
 
-    `antecedent` is -1 for an itemset. `weight` is the harm of losing the pattern or, where
+    `antecedent` is -1 for an itemset. `weight` is the cost of losing the pattern or, where
     negative, of gaining a ghost rule.
     """
 
@@ -176,7 +182,7 @@ class ProtectedPatterns:
         return (whole >= self.min_count) & (whole * denominator >= antecedent * numerator)
 
     def side_effects(self, counts: Ints) -> float:
-        """The worth of the lost patterns and of the ghosts."""
+        """The weight of the lost patterns and of the ghosts."""
         return float(np.abs(self.weight[self.found(counts, counts) != (self.weight > 0)]).sum())
 
     @staticmethod
@@ -193,5 +199,5 @@ def _nearly_confident(mined: MinedDatabase, confidence: Fraction) -> Rules:
     lowest = confidence * _GHOST_RANGE if len(mined.itemsets) > _FEW_ITEMSETS else Fraction(0)
     try:
         return confident_rules(mined.itemsets, lowest)
-    except LimitError:  # too many to watch, which is no reason not to hide
+    except LimitError:  # too many to track, which is no reason not to hide
         return mined.rules

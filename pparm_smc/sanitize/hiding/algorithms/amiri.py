@@ -1,4 +1,8 @@
-"""Amiri's three: make the edit that hits the most sensitive itemsets for each innocent one."""
+"""Amiri's Aggregate, Disaggregate and Hybrid.
+
+Each possible edit is scored by the sensitive itemsets that it takes a row from, divided by the
+non-sensitive ones. The best edit is made and the scores are updated, until all is hidden.
+"""
 
 import numpy as np
 

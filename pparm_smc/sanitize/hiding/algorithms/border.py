@@ -1,4 +1,9 @@
-"""The border methods: spare the maximal innocent itemsets, and all their subsets with them."""
+"""The border methods: that of Sun and Yu, and Max-Min.
+
+Ideally all frequent itemsets survive but the sensitive ones and their supersets. The maximal ones
+among those are the revised positive border. While a border itemset stays frequent, so do all its
+subsets, so these methods judge each deletion by its effect on the border alone.
+"""
 
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,8 @@
-"""The DSRRC family: edit the most sensitive rows first.
+"""The DSRRC family, which hides rules by editing the most sensitive transactions first.
 
-An item's sensitivity is the number of sensitive rules that hold it. A row's is the sum over its
-items. A cluster is the visible rules that have one item on their right side.
+An item's sensitivity is the number of sensitive rules that hold it. A transaction's is the sum over
+its items. A cluster is the visible rules that share an item of their consequents, and that item is
+its victim, so one deletion can serve several rules.
 """
 
 from collections.abc import Callable, Iterable
@@ -55,7 +56,7 @@ def mdsrrc(task: HidingTask) -> None:
 
 
 def rrlr(task: HidingTask) -> None:
-    """Move the left item from full rows to rows with neither side, so that its support stays."""
+    """Move the antecedent's item to rows with neither side, so that its support stays."""
     db = task.db
     keys = [-_row_sensitivity(db, db.visible()), db.original_lengths]
 

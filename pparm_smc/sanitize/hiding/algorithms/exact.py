@@ -1,4 +1,9 @@
-"""The exact methods: plan every edit at once, as an integer program."""
+"""The exact methods, which plan every edit at once as an integer program.
+
+Each sensitive itemset gives a constraint: it must lose enough transactions to be infrequent. Menon
+minimises the transactions that are touched. The inline method of Gkoulalas-Divanis and Verykios
+minimises the deleted cells, and adds a constraint for each border itemset that could be lost.
+"""
 
 import time
 from collections import Counter

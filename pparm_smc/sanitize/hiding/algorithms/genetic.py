@@ -1,8 +1,8 @@
 """A genetic search for the deletions with the fewest side effects, on pymoo.
 
-A genome has a random key for each cell that could go. So that a good habit can spread by one gene,
-each target also has a key for each of its items, and one for how much it prefers short rows. It is
-decoded by deleting the cells with the lowest sums until all is hidden, so each is a solution.
+A genome has a random key for each cell that could go. Each target also has a key for each of its
+items, and one for how much it prefers short rows, so that one gene can change many choices. A
+genome is decoded by deleting the cells with the lowest sums until all is hidden, so each is valid.
 """
 
 import time

@@ -1,7 +1,7 @@
-"""The one loop of the greedy algorithms, and the parts that they build strategies from.
+"""The loops and orders that the greedy algorithms share.
 
-Every order here is stable, so ties go to the earlier line of the sensitive file, then to the
-earlier row, then to the item whose name sorts first.
+Every order is stable, so ties go to the earlier line of the sensitive file, then to the earlier
+row, then to the item whose name sorts first.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -48,7 +48,7 @@ def lacking_part_of_each_side(db: WorkingDatabase, rule: Target) -> Ints:
 
 
 def sort_rows(rows: Ints, *keys: NDArray[Any]) -> Ints:
-    """Sort rows by keys that have a value for every row of the sheet; the first key leads."""
+    """Sort rows by keys that have a value for every row of the database; the first key leads."""
     return rows[np.lexsort([key[rows] for key in reversed(keys)])]
 
 

@@ -1,4 +1,9 @@
-"""Integer programs over a sheet's cells, solved by HiGHS."""
+"""Integer programs over a database's cells, solved by HiGHS.
+
+A binary variable says whether a cell is deleted. A row stops supporting an itemset when any of the
+itemset's cells in it goes. Linear constraints tie a further variable to that OR, so the support
+that an itemset loses is a sum of variables.
+"""
 
 import math
 from collections.abc import Sequence
@@ -80,7 +85,7 @@ class IntegerProgram:
 
 
 class DeletionProgram(IntegerProgram):
-    """A program with a variable for each item of each target in each of its full rows."""
+    """A program with a variable for each item of each target in each sensitive transaction."""
 
     def __init__(self, tracker: SupportTracker, targets: Sequence[Target], cost: float) -> None:
         super().__init__()

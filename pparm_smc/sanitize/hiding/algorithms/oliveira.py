@@ -1,7 +1,8 @@
-"""Oliveira and Zaïane's four. They edit a quota of a pattern's rows, whatever the threshold.
+"""Oliveira and Zaïane's MinFIA, MaxFIA, IGA and SWA.
 
-The disclosure is the share of each pattern's rows that is left alone. None stands for the largest
-share that still hides the pattern.
+Each picks a victim item for a pattern, and deletes it from a quota of the pattern's sensitive
+transactions, whatever the threshold. The disclosure is the share of those transactions that is left
+alone. None stands for the largest share that still hides the pattern.
 """
 
 import math

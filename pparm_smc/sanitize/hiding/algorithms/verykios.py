@@ -1,4 +1,8 @@
-"""The five algorithms of Verykios and others: 1.a, 1.b and 2.a hide rules, 2.b and 2.c itemsets."""
+"""The five algorithms of Verykios and others.
+
+1.a lowers a rule's confidence by inserting its antecedent. 1.b and 2.a delete a victim item until
+the rule is below either threshold. 2.b and 2.c delete until an itemset is infrequent.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Wang's five: raise the support of a rule's left side, or lower that of its right side."""
+"""Wang's five algorithms, which hide a rule by lowering its confidence.
+
+Confidence is the rule's support over its antecedent's. ISL and DCIS raise the denominator by
+inserting the antecedent, and can run out of rows to insert it in. DSR, DCDS and DSC lower the
+numerator by deleting an item of the consequent.
+"""
 
 import numpy as np
 

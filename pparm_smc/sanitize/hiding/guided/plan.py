@@ -41,7 +41,7 @@ def guided(task: HidingTask) -> list[str]:
     plans: list[tuple[float, int, Cells]] = []
 
     def record_plan() -> float:
-        """Take the sheet's deletions as a plan, and give the least harm so far."""
+        """Keep the current deletions as a plan, undo them, and give the least cost so far."""
         for pruned in (False, True):
             if pruned:
                 _restore_needless(db)
@@ -179,6 +179,7 @@ def _require_hidden(
     program.require([(whole.hits, 1), (infrequent, -excess)], least=0)
     numerator, denominator = confidence.as_integer_ratio()
     surplus = denominator * whole.before - numerator * antecedent.before + 1
+    # Large enough to satisfy the constraint on confidence by itself.
     release = ([*infrequent, *unless], surplus + numerator * len(antecedent.hits))
     loss: Terms = [(whole.hits, denominator), (antecedent.hits, -numerator)]
     program.require([*loss, release], least=surplus)

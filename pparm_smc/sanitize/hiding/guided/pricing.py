@@ -1,10 +1,13 @@
-"""A smooth stand-in for the harm, which tells a search how near each pattern is to its threshold.
+"""The price of a deletion: how much it adds to a smooth penalty for side effects.
 
-A pattern's margin is the number of rows that it can still lose (a ghost's: that it must not make
-up). Its strain rises from 0 to 1 as the margin passes zero, steeply if the pattern's width is
-small. So a deletion is dear when it brings a pattern near to the threshold, and nearly free when
-the pattern is safe or is lost for good. Past zero the strain goes on rising by `recovery` times a
-logarithm, which draws a lost pattern back.
+A pattern's margin is the number of rows that it can still lose. For a possible ghost rule, it is
+the number that keeps it below the threshold. The penalty rises from 0 to 1 as the margin passes
+zero, steeply if the pattern's width is small. So a deletion is dear when it brings a pattern near
+to the threshold, and nearly free when the pattern is safe or is lost for good. Past zero the
+penalty goes on rising by `recovery` times a logarithm, which draws a lost pattern back.
+
+The penalty prices each itemset, and an incidence says which itemsets each deletion hits. It is
+built from `cover[itemset, row]` and `holds[itemset, item]`.
 """
 
 from dataclasses import dataclass, replace
@@ -79,6 +82,8 @@ class Penalty:
 
 
 class DenseIncidence:
+    """Two matrices, for data in which rows support many of the itemsets."""
+
     def __init__(self, cover: Bools, holds: Bools) -> None:
         self._cover = cover.T.astype(np.float32, order="C")
         self._holds = holds.T.astype(np.float32, order="C")
@@ -95,6 +100,8 @@ class DenseIncidence:
 
 
 class SparseIncidence:
+    """For each cell, the list of itemsets that its deletion hits."""
+
     def __init__(self, cover: Bools, holds: Bools) -> None:
         self._size, self._shape = len(cover), (holds.shape[1], cover.shape[1])
         itemsets, rows = np.divmod(np.flatnonzero(cover), cover.shape[1])

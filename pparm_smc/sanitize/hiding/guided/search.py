@@ -1,4 +1,9 @@
-"""Sweep over the targets, and choose each one's deletions afresh in the light of all the others."""
+"""A local search for the deletions with the lowest penalty.
+
+A sweep visits each target in turn. It takes back that target's deletions and, with all others held
+still, chooses its victim items and transactions afresh at the current prices. The penalty gets
+steeper from sweep to sweep, and the sweep with the fewest side effects is kept. The seed is fixed.
+"""
 
 import heapq
 import math
@@ -14,14 +19,14 @@ from pparm_smc.sanitize.hiding.guided.pricing import Incidence, Penalty, inciden
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns
 from pparm_smc.sanitize.hiding.task import HidingTask
 
-# For each sweep, a pattern's width as a share of the rows that it could lose. Wide strains settle
-# which patterns to give up, and narrow ones fit the rest closely.
+# For each sweep, a pattern's width as a share of the rows that it could lose. Wide penalties
+# settle which patterns to give up, and narrow ones fit the rest closely.
 _WIDTHS = np.geomspace(0.1, 0.005, 8)
 _MIN_WIDTH = 0.1
-_SWAPS_PER_VISIT = 8  # attempts for each target in each sweep
+_SWAPS_PER_VISIT = 8
 _MAX_RECOVERY = 3
 _TOTAL_RECOVERY = 10  # shared by the lost patterns: a few may all be saved, but many cannot
-_FEE_PER_DELETION = 1e-4  # for each deletion, so that fewer are better
+_FEE_PER_DELETION = 1e-4  # so that fewer are better
 _SHARING_DISCOUNT = 0.5  # of another target's marginal cost, for a deletion that serves it too
 # Patterns are sampled where one selection would have more itemsets times rows than the first, or
 # more of those that are supported than the second.
@@ -49,6 +54,8 @@ class _TargetState:
 
 
 class LocalSearch:
+    """`max_loss` bounds the support that each itemset can lose, which scales its penalty."""
+
     def __init__(
         self, task: HidingTask, targets: list[Target], protected: ProtectedPatterns, max_loss: Ints
     ) -> None:
@@ -63,7 +70,7 @@ class LocalSearch:
         self._states = [_TargetState(t, db.candidate_victims(t)[0]) for t in neediest_first]
 
     def run(self, deadline: float) -> bool:
-        """Leave the best deletions of any sweep in the sheet. They hide every target.
+        """Leave the best deletions of any sweep in the database. They hide every target.
 
         False if the deadline left no time for some sweeps.
         """
@@ -166,8 +173,9 @@ def _carried_over(old_rows: Ints, old_items: Ints, rows: Ints, items: tuple[int,
 
 
 class VictimSelection:
-    """`victims[row]` is the position of the item that a full row loses, or `UNTOUCHED`.
+    """The deletions for one target, among its sensitive transactions.
 
+    `victims[row]` is the position of the item that a row loses, or `UNTOUCHED`.
     It starts from `counts` as they are with no deletion, and from the given victims.
     `fees[row, item]` is what a deletion costs apart from the itemsets that it hits.
     """
