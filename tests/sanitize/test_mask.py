@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.mining import levels
-from pparm_smc.sanitize.mask import distort as distort_module
-from pparm_smc.sanitize.mask.api import estimate, evaluate_estimates, randomize
-from pparm_smc.sanitize.mask.distort import coins, distort
-from pparm_smc.sanitize.mask.reconstruct import mine_estimates
+from pparm_smc.sanitize.randomize import distort as distort_module
+from pparm_smc.sanitize.randomize.api import estimate, evaluate_estimates, randomize
+from pparm_smc.sanitize.randomize.distort import coins, distort
+from pparm_smc.sanitize.randomize.reconstruct import mine_estimates
 from tests import oracle
 from tests.sanitize.support import baskets, row_lists
 
@@ -66,7 +66,7 @@ def test_coins_have_exactly_their_chance():
 
 
 def test_ones_and_zeros_flip_alike_across_blocks(monkeypatch):
-    monkeypatch.setattr(distort_module, "_BITS_AT_ONCE", 1000)
+    monkeypatch.setattr(distort_module, "_BITS_PER_BATCH", 1000)
     rows = baskets("ab cd") * 10_000
     noisy = distort(Baskets.of(rows), Fraction(9, 10), random.Random(1).randbytes)
     flips = Counter(

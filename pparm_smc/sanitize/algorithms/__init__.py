@@ -1,1 +1,0 @@
-"""The hiding algorithms. Each edits a `Sheet`; `table.py` lists them."""

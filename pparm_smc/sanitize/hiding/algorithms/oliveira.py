@@ -1,0 +1,81 @@
+"""Oliveira and Zaïane's MinFIA, MaxFIA, IGA and SWA.
+
+Each picks a victim item for a pattern, and deletes it from a quota of the pattern's sensitive
+transactions, whatever the threshold. The disclosure is the share of those transactions that is left
+alone. None stands for the largest share that still hides the pattern.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from pparm_smc.sanitize.hiding.algorithms.greedy import sort_rows
+from pparm_smc.sanitize.hiding.database import Target
+from pparm_smc.sanitize.hiding.task import HidingTask
+
+
+def minfia(task: HidingTask) -> None:
+    """The victim is the pattern's item of least support."""
+    support = task.db.original_supports.__getitem__
+    _by_conflict(task, lambda target: min(target.items, key=support), descending=False)
+
+
+def maxfia(task: HidingTask) -> None:
+    """The victim is the pattern's item of highest support."""
+    support = task.db.original_supports.__getitem__
+    _by_conflict(task, lambda target: max(target.items, key=support), descending=False)
+
+
+def iga(task: HidingTask) -> None:
+    """Patterns that share an item form a group. Each pattern goes with its largest group."""
+    groups: dict[int, list[set[int]]] = {}
+    for target in filter(task.db.excess, task.db.targets):
+        for item in target.items:
+            groups.setdefault(item, []).append(set(target.items))
+
+    def label(target: Target) -> int:
+        largest = max(len(groups[item]) for item in target.items)
+        shared = [set.intersection(*groups[i]) for i in target.items if len(groups[i]) == largest]
+        return min(sorted(set.union(*shared)), key=task.db.original_supports.__getitem__)
+
+    _by_conflict(task, label, descending=True)
+
+
+def swa(task: HidingTask) -> None:
+    """Window by window, delete each pattern's commonest item from its shortest rows."""
+    db, shares = task.db, _disclosed_shares(task)
+    sensitive = db.sensitive_transactions(*shares)
+    for rows in np.split(sensitive, np.flatnonzero(np.diff(sensitive // task.options.window)) + 1):
+        # A copy, so that victims and quotas follow the window as it was before its edits.
+        cells = db.cells[:, rows]
+        frequency = cells.sum(axis=1)
+        for target, share in shares.items():
+            before = rows[cells[list(target.items)].all(axis=0)]
+            now = before[db.cells[:, before][list(target.items)].all(axis=0)]
+            quota = max(0, len(now) - math.floor(share * len(before)))
+            victim = max(target.items, key=frequency.__getitem__)
+            db.delete(sort_rows(now, db.original_lengths)[:quota], victim)
+
+
+def _by_conflict(task: HidingTask, victim_of: Callable[[Target], int], *, descending: bool) -> None:
+    """Take transactions by their degree of conflict: the number of targets that they hold."""
+    db, shares = task.db, _disclosed_shares(task)
+    degrees = np.zeros(len(db.kept), dtype=np.int64)
+    for target in shares:
+        degrees += db.holds_all(target.items)
+    key = -degrees if descending else degrees
+    spared = {t: math.floor(share * db.support(t.items)) for t, share in shares.items()}
+    for target in shares:
+        if (quota := db.support(target.items) - spared[target]) > 0:
+            db.delete(sort_rows(db.sensitive_transactions(target), key)[:quota], victim_of(target))
+
+
+def _disclosed_shares(task: HidingTask) -> dict[Target, Fraction]:
+    """For each frequent target, the share of its sensitive transactions to leave alone."""
+    db, disclosure = task.db, task.options.disclosure
+    frequent = filter(db.excess, db.targets)
+    if disclosure is None:
+        return {target: Fraction(db.min_count - 1, db.support(target.items)) for target in frequent}
+    return dict.fromkeys(frequent, disclosure)

@@ -1,1 +1,0 @@
-"""MASK (Rizvi and Haritsa): flip bits at random, and mine estimates of the true supports."""
