@@ -31,7 +31,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
     from pparm_smc.protocols.table import PROTOCOLS
     from pparm_smc.report.costs import cost_tables
     from pparm_smc.report.findings import embedded
-    from pparm_smc.report.trace import trace_walk
+    from pparm_smc.report.walkthrough import trace_walk
 
     costs, walk = cost_tables(result.cost), None
     if trace and result.views:

@@ -12,11 +12,10 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.errors import InputError
 from pparm_smc.lab.attacks import ATTACKS, attack
-from pparm_smc.lab.attacks.equations import Sums
+from pparm_smc.lab.attacks.demonstration import Coalition, Counting, Scene
 from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
-from pparm_smc.lab.attacks.scene import Coalition, Counting, Scene
 from pparm_smc.lab.attacks.vaidya_clifton import solve_for_bits
-from pparm_smc.lab.attacks.vertical_result import deduce
+from pparm_smc.lab.attacks.vertical_result import Sums, deduce
 from tests.command import pparm
 from tests.published.support import count, random_rows
 

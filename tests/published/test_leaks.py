@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from pparm_smc.lab.attacks.demonstration import Coalition
 from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
 from pparm_smc.lab.attacks.ring_sum import what_it_added
-from pparm_smc.lab.attacks.scene import Coalition
 from pparm_smc.lab.attacks.shamir_sum import interpolate_shares
 from pparm_smc.lab.attacks.vaidya_clifton import solve_messages
 from pparm_smc.party.run import run

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from pparm_smc import InputError
 from pparm_smc.cli import pparm
 from pparm_smc.lab.lessons import LESSONS, teach
-from pparm_smc.report import trace
+from pparm_smc.report import walkthrough
 
 CASES = [
     ("secure-sum", [3, 5, 9], {}, "17"),
@@ -50,7 +50,9 @@ def calculated(expression):
 
 @pytest.mark.parametrize(("name", "inputs", "options", "answer"), CASES)
 def test_the_answer_is_right_and_every_equation_holds(name, inputs, options, answer, monkeypatch):
-    monkeypatch.setattr(trace, "sentence", lambda *topic: pytest.fail(f"no scene for {topic}"))
+    monkeypatch.setattr(
+        walkthrough, "sentence", lambda *topic: pytest.fail(f"no scene for {topic}")
+    )
     walk = lesson_on(name, inputs, **options).walk
     assert {", ".join(sorted(line.value.split(", "))) for line in walk.steps[-1].lines} == {answer}
 

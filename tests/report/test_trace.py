@@ -9,9 +9,8 @@ import pytest
 from pparm_smc import write_report
 from pparm_smc.party.run import run
 from pparm_smc.protocols.table import PROTOCOLS
-from pparm_smc.report import trace
-from pparm_smc.report.values import MAX_CHARACTERS, value_text
-from pparm_smc.report.walk import merge
+from pparm_smc.report import walkthrough
+from pparm_smc.report.walkthrough import MAX_CHARACTERS, merge, value_text
 from tests.protocols.cases import mine_in_memory
 from tests.report.support import embedded_json
 
@@ -62,7 +61,9 @@ def test_every_step_of_every_protocol_is_in_order_and_has_its_sentence(name, par
     for parts, options in jobs(name, partition):
         result = mine_in_memory(parts, trace=True, **options)
         topics = {(entry.kind, entry.label) for view in result.views for entry in view}
-        unexplained = [t for t in topics if t[0] != "received" and not trace.sentence(*t, name)]
+        unexplained = [
+            t for t in topics if t[0] != "received" and not walkthrough.sentence(*t, name)
+        ]
         assert unexplained == []
         assert_causal(result.views)
         write_report(result, tmp_path / "page.html")
@@ -71,7 +72,7 @@ def test_every_step_of_every_protocol_is_in_order_and_has_its_sentence(name, par
 
 
 def test_parties_that_do_the_same_share_a_step(traced):
-    steps = trace.trace_walk(traced.parties, traced.views).steps
+    steps = walkthrough.trace_walk(traced.parties, traced.views).steps
     assert {len(step.lines) for step in steps if step.title == "and"} == {3}
     assert {len(step.lines) for step in steps if step.title == "addends"} == {2}
 
@@ -80,7 +81,7 @@ def test_an_authors_own_labels_still_get_steps():
     async def whisper(net, mine):
         net.opened("heard", await net.broadcast("whisper", np.array(mine)))
 
-    steps = trace.trace_walk("ab", run(whisper, [4, 7], record=True).views).steps
+    steps = walkthrough.trace_walk("ab", run(whisper, [4, 7], record=True).views).steps
     assert [(step.title, [line.value for line in step.lines]) for step in steps] == [
         ("whisper", ["4", "7"]),
         ("heard", ["[4, 7]", "[4, 7]"]),
@@ -88,16 +89,18 @@ def test_an_authors_own_labels_still_get_steps():
 
 
 def test_a_long_run_loses_repeats_first(traced, monkeypatch):
-    whole = trace.trace_walk(traced.parties, traced.views)
+    whole = walkthrough.trace_walk(traced.parties, traced.views)
     topics = {(step.kind, step.title, step.stage) for step in whole.steps}
-    monkeypatch.setattr(trace, "MAX_STEPS", len(topics))
-    cut = trace.trace_walk(traced.parties, traced.views)
+    monkeypatch.setattr(walkthrough, "MAX_STEPS", len(topics))
+    cut = walkthrough.trace_walk(traced.parties, traced.views)
     assert {(step.kind, step.title, step.stage) for step in cut.steps} == topics
     assert cut.left_out == len(whole.steps) - len(topics) > 0
     assert 0 < sum(step.skipped for step in cut.steps) <= cut.left_out
 
-    monkeypatch.setattr(trace, "MAX_LINES", 20)
-    assert sum(len(s.lines) for s in trace.trace_walk(traced.parties, traced.views).steps) <= 20
+    monkeypatch.setattr(walkthrough, "MAX_LINES", 20)
+    assert (
+        sum(len(s.lines) for s in walkthrough.trace_walk(traced.parties, traced.views).steps) <= 20
+    )
 
 
 @pytest.mark.parametrize(

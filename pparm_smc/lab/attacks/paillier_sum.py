@@ -3,9 +3,8 @@
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
-from pparm_smc.lab.attacks.default_protocol import pool_shares
-from pparm_smc.lab.attacks.demonstration import Attempt, Demonstration
-from pparm_smc.lab.attacks.scene import Coalition, Counting, Scene
+from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
+from pparm_smc.lab.attacks.shamir_sum import pool_shares
 from pparm_smc.limits import KEY_BITS
 from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER
 

@@ -3,9 +3,7 @@
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
-from pparm_smc.lab.attacks.default_protocol import strip_masks
-from pparm_smc.lab.attacks.demonstration import Attempt, Demonstration
-from pparm_smc.lab.attacks.scene import Coalition, Counting, Scene
+from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
 
 _VICTIM, _NEIGHBOURS, _ALL_OTHERS = 2, [1, 3], [0, 1, 3, 4]
 
@@ -24,6 +22,17 @@ def what_it_added(coalition: Coalition, victim: int, level: int = 1) -> Elements
     )
     added: Elements = left.sum(axis=0, dtype=left.dtype) - came.sum(axis=0, dtype=came.dtype)
     return added
+
+
+def strip_masks(coalition: Coalition, victim: int) -> Elements:
+    """The victim's part of the frequent items' totals, less the masks shared with members."""
+    (masked,) = coalition.saw(coalition.members[0], "received", "counts", 1, victim)
+    for member in coalition.members:
+        masks = coalition.saw(member, "kept", "mask", 1)  # one for each other party, in order
+        # Of each pair, the first adds the mask and the second subtracts it.
+        masked = masked - masks[victim] if victim < member else masked + masks[victim - 1]
+    counts: Elements = masked
+    return counts
 
 
 def demonstrate(scene: Scene) -> Demonstration:

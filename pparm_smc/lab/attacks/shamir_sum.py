@@ -1,10 +1,11 @@
 """Parties put the shares that a victim dealt them on one polynomial."""
 
+import numpy as np
+
 from pparm_smc.crypto import shamir
-from pparm_smc.crypto.rings import Elements, PrimeField
-from pparm_smc.lab.attacks.default_protocol import pool_shares
-from pparm_smc.lab.attacks.demonstration import Attempt, Demonstration
-from pparm_smc.lab.attacks.scene import Coalition, Counting, Scene
+from pparm_smc.crypto.prg import SEED_BYTES, Prg, derive
+from pparm_smc.crypto.rings import Elements, PrimeField, WordRing
+from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
 
 _VICTIM, _COLLUSION = 4, 2
 
@@ -17,6 +18,22 @@ def interpolate_shares(coalition: Coalition, victim: int, level: int = 1) -> Ele
         for member in coalition.members
     }
     return shamir.interpolate(PrimeField(transactions), shares)
+
+
+def pool_shares(coalition: Coalition, victim: int, collusion: int) -> Elements:
+    """Add the shares of the victim's item counts that members hold. Party 0 must be one.
+
+    A party beyond the first t + 1 sends one share to party 0. The others come from seeds.
+    """
+    (total,) = coalition.saw(0, "received", "masked share", 1, victim)
+    words = WordRing(np.iinfo(total.dtype).max)
+    for member in coalition.members:
+        if 0 < member <= collusion:
+            (seeds,) = coalition.saw(member, "received", "seeds", None, victim)
+            stream = Prg(derive(seeds[:SEED_BYTES].tobytes(), "gather"))
+            total = words.sum([total, words.random(stream, total.shape)])
+    counts: Elements = total
+    return counts
 
 
 def demonstrate(scene: Scene) -> Demonstration:

@@ -8,9 +8,8 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.attacks.demonstration import Attempt, Demonstration
-from pparm_smc.lab.attacks.equations import sums_from_result, true_column
-from pparm_smc.lab.attacks.scene import NAMES, Coalition, Scene
+from pparm_smc.lab.attacks.demonstration import NAMES, Attempt, Coalition, Demonstration, Scene
+from pparm_smc.lab.attacks.vertical_result import sums_from_result, true_column
 from pparm_smc.mining.itemsets import Mask
 from pparm_smc.protocols.published.vaidya_clifton import ALICE, GROUP, field_for, public_matrix
 

@@ -1,18 +1,21 @@
 """A lesson that has been run, as text for a terminal or as a page."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.phrases import listed
+from pparm_smc.net.view import Entry, Kind, View
 from pparm_smc.report.page import WALK_SCRIPTS, write_page
-from pparm_smc.report.walk import Line, Step, Walk
+from pparm_smc.report.walkthrough import Line, Step, Walk, merge, plain_step
 from pparm_smc.terminal import wrapped
 
 _WIDTH = 88
 _INDENT = "   "
 _VERBS = {"kept": "keeps", "opened": "learns"}
+NAMES = ("Alice", "Bob", "Carol", "Dave", "Erin", "Frank")
+LARGEST_NUMBER = 9999
 
 
 @dataclass(frozen=True)
@@ -89,3 +92,105 @@ class Lesson:
 
 def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
     return "\n".join(wrapped(text, indent, hanging, _WIDTH))
+
+
+class Shown(NamedTuple):
+    """The text of a `Line`."""
+
+    value: object
+    working: str = ""
+    aside: str = ""
+
+
+class Scene(NamedTuple):
+    """`show` gets a party and the entry of its view."""
+
+    title: str
+    sentence: str
+    show: Callable[[int, Entry], Shown] = lambda party, entry: Shown(entry.value)
+
+
+# None leaves a step out. Only do that where it plays no part in the lesson.
+Script = Mapping[tuple[Kind, str], Scene | None]
+
+
+def short_hex(octets: Any) -> str:
+    """Enough of a key or a point to tell it from the others."""
+    return bytes(octets)[:3].hex()
+
+
+SEEDS = Scene(
+    "Pairs agree on seeds",
+    "Each party sends every other a fresh random seed, of which the start is shown. From its "
+    "seeds, a pair can draw the same random numbers, and nobody else can.",
+    lambda party, entry: Shown(short_hex(entry.value)),
+)
+
+
+def recorded(view: View, kind: Kind, label: str, peer: int | None = None) -> Any:
+    """The value of the first such entry."""
+    return view.find(kind, label, peer)[0].value
+
+
+def narrate(
+    names: Sequence[str], views: Sequence[View], script: Script, verdict: Callable[[list[int]], str]
+) -> Walk:
+    """`verdict` says what a coalition, short of all the parties, can work out."""
+    steps = []
+    for topic, actions in merge(views):
+        if (topic.kind, topic.label) not in script:
+            steps.append(plain_step(topic, actions))
+        elif scene := script[topic.kind, topic.label]:
+            lines = []
+            for party, entry in actions:
+                value, working, aside = scene.show(party, entry)
+                lines.append(Line(party, entry.peer, str(value), working=working, aside=aside))
+            steps.append(Step(topic.kind, scene.title, scene.sentence, lines))
+
+    parties = range(len(names))
+    masks = range(1, 2 ** len(names) - 1)
+    verdicts = [verdict([party for party in parties if mask >> party & 1]) for mask in masks]
+    return Walk(list(names), steps, ["", *verdicts, "That is everyone, so nothing is hidden."])
+
+
+def cast(count: int, least: int, what: str) -> list[str]:
+    """Names for as many parties as there are inputs."""
+    if not least <= count <= len(NAMES):
+        raise InputError(f"give {least} to {len(NAMES)} {what}, one for each party, not {count}")
+    return list(NAMES[:count])
+
+
+def whole_number(text: str, largest: int = LARGEST_NUMBER) -> int:
+    short = len(text) <= len(str(LARGEST_NUMBER))
+    if not (short and text.isdecimal() and int(text) <= largest):
+        raise InputError(f"{text!r} is not a whole number from 0 to {largest}")
+    return int(text)
+
+
+def whole_numbers(inputs: Sequence[str]) -> list[int]:
+    """Numbers with blanks or commas between them."""
+    return [whole_number(word) for word in " ".join(inputs).replace(",", " ").split()]
+
+
+def listed(words: Iterable[object]) -> str:
+    *others, last = map(str, words)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def added(terms: Iterable[object]) -> str:
+    return " + ".join(map(str, terms)).replace("+ -", "- ")
+
+
+def equation(left: str, value: int, modulus: int) -> str:
+    """What the left side comes to, as in `200 + 61 = 5 (mod 256)`."""
+    return f"{left} = {value % modulus} (mod {modulus})"
+
+
+def by_subtraction(names: Sequence[str], numbers: Sequence[int], coalition: Collection[int]) -> str:
+    """What the total tells a coalition, which knows its own numbers."""
+    others = [name for party, name in enumerate(names) if party not in coalition]
+    own = [numbers[party] for party in coalition]
+    rest = f"{' - '.join(map(str, [sum(numbers), *own]))} = {sum(numbers) - sum(own)}"
+    if len(others) == 1:
+        return f"The total gives away {others[0]}'s number: {rest}. No protocol can prevent that."
+    return f"The numbers of {listed(others)} add up to {rest}. How that splits stays hidden."

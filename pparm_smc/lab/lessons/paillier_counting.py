@@ -7,9 +7,19 @@ import numpy as np
 
 from pparm_smc.crypto.paillier import Ciphertext, PrivateKey, PublicKey
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import by_subtraction, cast, equation, listed, whole_numbers
-from pparm_smc.lab.lessons.script import Scene, Script, Shown, narrate, recorded
+from pparm_smc.lab.lessons.lesson import (
+    Lesson,
+    Scene,
+    Script,
+    Shown,
+    by_subtraction,
+    cast,
+    equation,
+    listed,
+    narrate,
+    recorded,
+    whole_numbers,
+)
 from pparm_smc.limits import DEFAULT_KEY_BITS
 from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER, encrypted_sum
 from pparm_smc.mpc.paillier_counts import PaillierCounts

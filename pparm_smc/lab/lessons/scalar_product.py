@@ -9,9 +9,18 @@ from numpy.typing import NDArray
 from pparm_smc.crypto import shamir
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import NAMES, added, equation
-from pparm_smc.lab.lessons.script import SEEDS, Scene, Script, Shown, narrate, recorded
+from pparm_smc.lab.lessons.lesson import (
+    NAMES,
+    SEEDS,
+    Lesson,
+    Scene,
+    Script,
+    Shown,
+    added,
+    equation,
+    narrate,
+    recorded,
+)
 from pparm_smc.lab.lessons.secure_sum import sum_scenes
 from pparm_smc.mpc.scalar_product import matrix_product
 from pparm_smc.mpc.session import Session

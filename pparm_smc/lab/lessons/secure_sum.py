@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 
 from pparm_smc.crypto.rings import WordRing
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import added, by_subtraction, cast, equation, whole_numbers
-from pparm_smc.lab.lessons.script import SEEDS, Scene, Script, Shown, narrate, recorded
+from pparm_smc.lab.lessons.lesson import (
+    SEEDS,
+    Lesson,
+    Scene,
+    Script,
+    Shown,
+    added,
+    by_subtraction,
+    cast,
+    equation,
+    narrate,
+    recorded,
+    whole_numbers,
+)
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network

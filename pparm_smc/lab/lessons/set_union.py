@@ -6,9 +6,17 @@ from pparm_smc.crypto import group
 from pparm_smc.data.names import clean
 from pparm_smc.errors import InputError
 from pparm_smc.escaping import printable
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import cast, listed
-from pparm_smc.lab.lessons.script import Scene, Script, Shown, narrate, recorded, short_hex
+from pparm_smc.lab.lessons.lesson import (
+    Lesson,
+    Scene,
+    Script,
+    Shown,
+    cast,
+    listed,
+    narrate,
+    recorded,
+    short_hex,
+)
 from pparm_smc.mpc.union import unite_points
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry, View

@@ -7,9 +7,19 @@ import numpy as np
 from pparm_smc.crypto import shamir
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import NAMES, added, equation, listed, whole_number
-from pparm_smc.lab.lessons.script import Scene, Script, Shown, narrate, recorded
+from pparm_smc.lab.lessons.lesson import (
+    NAMES,
+    Lesson,
+    Scene,
+    Script,
+    Shown,
+    added,
+    equation,
+    listed,
+    narrate,
+    recorded,
+    whole_number,
+)
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry
 from pparm_smc.party.run import run

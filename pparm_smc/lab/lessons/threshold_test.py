@@ -7,16 +7,21 @@ from operator import xor
 import numpy as np
 
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import Lesson
-from pparm_smc.lab.lessons.phrases import (
+from pparm_smc.lab.lessons.lesson import (
     LARGEST_NUMBER,
+    SEEDS,
+    Lesson,
+    Scene,
+    Script,
+    Shown,
     added,
     cast,
     equation,
     listed,
+    narrate,
+    recorded,
     whole_numbers,
 )
-from pparm_smc.lab.lessons.script import SEEDS, Scene, Script, Shown, narrate, recorded
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.threshold import at_least
 from pparm_smc.net.network import Array, Network

@@ -1,0 +1,227 @@
+"""The parties' views, merged into one sequence of steps that a reader can follow."""
+
+import tomllib
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pparm_smc.escaping import printable
+from pparm_smc.net.view import Entry, Kind, View
+from pparm_smc.report.costs import stage_name
+from pparm_smc.terminal import byte_size
+
+MAX_STEPS = 500
+MAX_LINES = 20_000
+_UNKNOWN = {
+    "sent": "The protocol sends messages with this label.",
+    "kept": "A party notes a secret of its own. It is not sent.",
+    "opened": "A party learns this value.",
+}
+MAX_CHARACTERS = 160
+_MOST_NUMBERS = 16
+_MOST_BITS = 64
+_MOST_OCTETS = 16
+_MOST_WORDS = 3
+_KEY_OCTETS = (16, 32, 33, 64)
+_LONGEST_DECIMAL_BITS = 64
+
+
+class Action(NamedTuple):
+    """An entry of a party's view, other than a receipt."""
+
+    party: int
+    entry: Entry
+
+
+class Topic(NamedTuple):
+    """What the actions of one step have in common."""
+
+    kind: Kind
+    label: str
+    phase: str
+    level: int | None
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Topic":
+        return cls(entry.kind, entry.label, entry.phase, entry.level)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One value, as text. `party` sends it to `peer`, or keeps or learns it."""
+
+    party: int
+    peer: int | None
+    value: str
+    size: str = ""
+    working: str = ""  # how `party` got the value, which nobody else knows
+    aside: str = ""  # what only someone who sees every view can tell
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    title: str
+    sentence: str
+    lines: list[Line]
+    stage: str = ""
+    skipped: int = 0  # steps left out just before this one
+
+
+@dataclass(frozen=True)
+class Walk:
+    """`verdicts[m]` says what the coalition with the bit mask m can work out, where known."""
+
+    parties: list[str]
+    steps: list[Step]
+    verdicts: list[str] = field(default_factory=list)
+    left_out: int = 0
+    collusion: int | None = None  # the largest coalition that the run withstands
+
+
+def merge(views: Sequence[View]) -> Iterator[tuple[Topic, list[Action]]]:
+    """Group what parties do side by side, keeping each party's order and every send's receipt."""
+    pending = [deque(view) for view in views]
+    in_flight: Counter[tuple[int | None, int | None]] = Counter()
+    while True:
+        for party, entries in enumerate(pending):
+            while entries and entries[0].kind == "received" and in_flight[entries[0].peer, party]:
+                in_flight[entries.popleft().peer, party] -= 1
+        topic = _next_topic(pending)
+        if topic is None:
+            return
+        actions = []
+        for party, entries in enumerate(pending):
+            while entries and Topic.of(entries[0]) == topic:
+                actions.append(Action(party, entries.popleft()))
+                in_flight[party, actions[-1].entry.peer] += 1
+        yield topic, actions
+
+
+def _next_topic(pending: Sequence[deque[Entry]]) -> Topic | None:
+    """The earliest that can go ahead. One that another party is about to join waits for it."""
+    ready = [entries[0] for entries in pending if entries and entries[0].kind != "received"]
+    coming = {_after_next(entries) for entries in pending if entries}
+
+    def urgency(entry: Entry) -> tuple[bool, int, bool]:
+        return Topic.of(entry) in coming, entry.round, entry.kind != "sent"
+
+    return Topic.of(min(ready, key=urgency)) if ready else None
+
+
+def _after_next(entries: deque[Entry]) -> Topic | None:
+    """What a party does once it is past its first entry, and any like it."""
+    first = Topic.of(entries[0])
+    topics = (Topic.of(entry) for entry in entries if entry.kind != "received")
+    return next((topic for topic in topics if topic != first), None)
+
+
+def trace_walk(
+    parties: Sequence[str], views: Sequence[View], protocol: str = "", collusion: int | None = None
+) -> Walk:
+    groups = list(merge(views))
+    steps, previous = [], -1
+    for position in _within_limits(groups):
+        topic, actions = groups[position]
+        stage, skipped = stage_name(topic.phase, topic.level), position - previous - 1
+        steps.append(replace(plain_step(topic, actions, protocol), stage=stage, skipped=skipped))
+        previous = position
+    return Walk(list(parties), steps, left_out=len(groups) - len(steps), collusion=collusion)
+
+
+def plain_step(topic: Topic, actions: Sequence[Action], protocol: str = "") -> Step:
+    """The values as they were recorded, under their label and its sentence."""
+    text = sentence(topic.kind, topic.label, protocol) or _UNKNOWN[topic.kind]
+    lines = [
+        Line(party, entry.peer, value_text(entry.value), size_text(entry.value))
+        for party, entry in actions
+    ]
+    return Step(topic.kind, topic.label, text, lines)
+
+
+def sentence(kind: Kind, label: str, protocol: str = "") -> str | None:
+    """What a label means. A protocol's own section of the file comes before the common ones."""
+    sections = _sentences().get(protocol, {}).get(kind, {}), _sentences()[kind]
+    return next((" ".join(part[label].split()) for part in sections if label in part), None)
+
+
+@cache
+def _sentences() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "sentences.toml").read_text(encoding="utf-8"))
+
+
+def _within_limits(groups: Sequence[tuple[Topic, list[Action]]]) -> list[int]:
+    """The steps to keep. Repeats of a topic go first, so that a long run keeps its whole arc."""
+    seen: Counter[Topic] = Counter()
+    repeats = []
+    for topic, _ in groups:
+        repeats.append(seen[topic])
+        seen[topic] += 1
+    kept, lines = [], 0
+    for position in sorted(range(len(groups)), key=repeats.__getitem__)[:MAX_STEPS]:
+        if lines + len(groups[position][1]) <= MAX_LINES:
+            lines += len(groups[position][1])
+            kept.append(position)
+    return sorted(kept)
+
+
+def value_text(value: Any) -> str:
+    text = _text(value)
+    return printable(text if len(text) <= MAX_CHARACTERS else text[:MAX_CHARACTERS] + "…")
+
+
+def size_text(value: Any) -> str:
+    """How much there is of a value, of which the text may show only the start."""
+    if isinstance(value, np.ndarray) and value.size > 1:
+        shape = " \N{MULTIPLICATION SIGN} ".join(f"{length:,}" for length in value.shape)
+        if value.dtype == np.bool_:
+            return f"{shape} bits, {np.count_nonzero(value):,} set"
+        if value.dtype == np.uint8 and value.ndim == 1:
+            return byte_size(value.nbytes)
+        return f"{shape} {value.dtype.name}, {byte_size(value.nbytes)}"
+    return byte_size(len(value)) if isinstance(value, bytes) else ""
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        return _array_text(np.asarray(value))
+    if isinstance(value, bytes):
+        return value[:_MOST_OCTETS].hex() + "…" * (len(value) > _MOST_OCTETS)
+    if isinstance(value, str):
+        return value[: MAX_CHARACTERS + 1]
+    if isinstance(value, Mapping):
+        pairs = (f"{_text(key)}: {_text(its)}" for key, its in value.items())
+        return _joined(pairs, len(value), _MOST_NUMBERS, "; ") or "(none)"
+    if isinstance(value, Collection):
+        return f"[{_joined(map(_text, value), len(value), _MOST_NUMBERS, ', ')}]"
+    if hasattr(value, "__index__") and int(value).bit_length() > _LONGEST_DECIMAL_BITS:
+        return f"{int(value):#x}"[: 2 + 2 * _MOST_OCTETS] + "…"
+    return str(value)
+
+
+def _array_text(array: NDArray[Any]) -> str:
+    start, size = array.flat[:_MOST_BITS].tolist(), array.size
+    if not size:
+        return "(empty)"
+    if array.dtype == np.bool_:
+        return _joined((str(int(bit)) for bit in start), size, _MOST_BITS, "")
+    if array.dtype == np.uint8 and array.ndim:
+        if bytes(start).startswith(b'["'):  # a list of names
+            return array.flat[: 4 * MAX_CHARACTERS].tobytes().decode(errors="replace")
+        # Keys, points and packed bits mean nothing as decimal numbers.
+        if array.shape[-1] in _KEY_OCTETS or array.shape[-1] > 255:
+            return _text(bytes(start))
+    if array.dtype == np.uint64 and max(start) >= 2**32:
+        return _joined((f"{word:016x}" for word in start), size, _MOST_WORDS, " ")
+    return _joined(map(_text, start), size, _MOST_NUMBERS, ", ")
+
+
+def _joined(texts: Iterable[str], count: int, most: int, separator: str) -> str:
+    return separator.join([*islice(texts, most), *["…"] * (count > most)])
