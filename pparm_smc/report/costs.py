@@ -31,7 +31,7 @@ class CostTables(NamedTuple):
     parties: list[tuple[str, Quantities]]
 
 
-class _Phase(msgspec.Struct):
+class _SavedPhaseCost(msgspec.Struct):
     phase: str
     level: int | None
     bytes: int
@@ -42,8 +42,8 @@ class _Phase(msgspec.Struct):
     seconds: float | None
 
 
-class _Party(msgspec.Struct):
-    phases: list[_Phase]
+class _SavedPartyCost(msgspec.Struct):
+    phases: list[_SavedPhaseCost]
     rounds: int
     peak_memory: int | None
 
@@ -58,7 +58,7 @@ def stage_name(phase: str, level: int | None) -> str:
 def cost_tables(cost: Mapping[str, Any]) -> CostTables:
     """Rounds and wall time are those of the party with the longest chain, so that they add up."""
     try:
-        parties = msgspec.convert(cost.get("parties", {}), dict[str, _Party])
+        parties = msgspec.convert(cost.get("parties", {}), dict[str, _SavedPartyCost])
     except msgspec.ValidationError as error:
         raise InputError(f"the result's costs by party are malformed: {error}") from error
     if not parties:
@@ -81,6 +81,6 @@ def cost_tables(cost: Mapping[str, Any]) -> CostTables:
     return CostTables(stages, by_party)
 
 
-def _totals(phases: Sequence[_Phase], quantities: Sequence[str]) -> Quantities:
+def _totals(phases: Sequence[_SavedPhaseCost], quantities: Sequence[str]) -> Quantities:
     figures = {name: [getattr(phase, name) for phase in phases] for name in quantities}
     return {name: None if None in its else sum(its) for name, its in figures.items()}

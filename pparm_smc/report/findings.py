@@ -13,11 +13,11 @@ from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import Rules
 
 MAX_ROWS = 150_000  # of each table
-_GRID = 128  # cells along each axis of the plot
-_RULES_AT_ONCE = 2**21
+_GRID_CELLS = 128  # cells along each axis of the plot
+_RULES_PER_BLOCK = 2**21
 
 
-def embedded(result: Result) -> dict[str, Any]:
+def embedded_findings(result: Result) -> dict[str, Any]:
     """`sets` holds items as indexes into `names`. `listed` and the rules index into `sets`."""
     listing = result.listing
     itemsets, counts = listing.itemsets, listing.itemsets.counts
@@ -47,7 +47,7 @@ def _chosen_rules(listing: Listing) -> Rules:
     rules = listing.rules
     if len(rules) <= MAX_ROWS or listing.itemsets.counts is None:
         return rules[:MAX_ROWS]
-    blocks = slices(len(rules), _RULES_AT_ONCE)
+    blocks = slices(len(rules), _RULES_PER_BLOCK)
     contenders = np.concatenate([b.start + _strongest(listing, rules[b]) for b in blocks])
     return rules[contenders[_strongest(listing, rules[contenders])]]
 
@@ -60,7 +60,7 @@ def _strongest(listing: Listing, rules: Rules) -> Indexes:
     values = measures(listing.itemsets, rules, listing.transactions, names).values()
     support, confidence, lift = values
     outline = _best_of_each_cell([np.log(support), confidence], lift)
-    each = (MAX_ROWS - _GRID**2) // len(names)
+    each = (MAX_ROWS - _GRID_CELLS**2) // len(names)
     best = [_highest(measure, each) for measure in values]
     return np.unique(np.concatenate([outline, *best]))
 
@@ -75,9 +75,9 @@ def _highest(values: NDArray[Any], count: int) -> Indexes:
 def _best_of_each_cell(axes: Sequence[NDArray[np.float64]], merit: NDArray[np.float64]) -> Indexes:
     cell = np.zeros(len(merit), np.int32)
     for values in axes:
-        scale = (_GRID - 1) / (np.ptp(values) or 1)
-        cell = cell * _GRID + ((values - values.min()) * scale).astype(np.int32)
-    best = np.zeros(_GRID ** len(axes))
+        scale = (_GRID_CELLS - 1) / (np.ptp(values) or 1)
+        cell = cell * _GRID_CELLS + ((values - values.min()) * scale).astype(np.int32)
+    best = np.zeros(_GRID_CELLS ** len(axes))
     np.maximum.at(best, cell, merit)
     winners = np.flatnonzero(merit == best[cell])
     return winners[np.unique(cell[winners], return_index=True)[1]]

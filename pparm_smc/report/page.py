@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _OWNER_ONLY = 0o600
 _ANYONE = 0o666
 _FINDINGS_SCRIPTS = ("table.js", "figure.js", "plot.js", "graph.js", "findings.js")
-WALK_SCRIPTS = ("diagram.js", "walk.js")
+WALKTHROUGH_SCRIPTS = ("diagram.js", "walk.js")
 
 
 def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool = True) -> None:
@@ -30,22 +30,24 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
     """
     from pparm_smc.protocols.table import PROTOCOLS
     from pparm_smc.report.costs import cost_tables
-    from pparm_smc.report.findings import embedded
-    from pparm_smc.report.walkthrough import trace_walk
+    from pparm_smc.report.findings import embedded_findings
+    from pparm_smc.report.walkthrough import build_walkthrough
 
     costs, walk = cost_tables(result.cost), None
     if trace and result.views:
         # The costs also name a protocol's dealer, which has a view but is none of the parties.
         roster = [name for name, _ in costs.parties]
-        walk = trace_walk(roster, result.views, result.protocol, result.details.get("collusion"))
+        walk = build_walkthrough(
+            roster, result.views, result.protocol, result.details.get("collusion")
+        )
     write_page(
         path,
         "report.html",
-        [*_FINDINGS_SCRIPTS, *(WALK_SCRIPTS if walk else ())],
+        [*_FINDINGS_SCRIPTS, *(WALKTHROUGH_SCRIPTS if walk else ())],
         _OWNER_ONLY if walk else _ANYONE,
         result=result,
         protocol=PROTOCOLS.get(result.protocol),
-        findings=embedded(result),
+        findings=embedded_findings(result),
         costs=costs,
         walk=walk,
     )

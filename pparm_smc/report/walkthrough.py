@@ -19,7 +19,7 @@ from pparm_smc.terminal import byte_size
 
 MAX_STEPS = 500
 MAX_LINES = 20_000
-_UNKNOWN = {
+_DEFAULT_SENTENCES = {
     "sent": "The protocol sends messages with this label.",
     "kept": "A party notes a secret of its own. It is not sent.",
     "opened": "A party learns this value.",
@@ -33,15 +33,15 @@ _KEY_OCTETS = (16, 32, 33, 64)
 _LONGEST_DECIMAL_BITS = 64
 
 
-class Action(NamedTuple):
+class PartyEntry(NamedTuple):
     """An entry of a party's view, other than a receipt."""
 
     party: int
     entry: Entry
 
 
-class Topic(NamedTuple):
-    """What the actions of one step have in common."""
+class StepKey(NamedTuple):
+    """What the entries of one step have in common."""
 
     kind: Kind
     label: str
@@ -49,12 +49,12 @@ class Topic(NamedTuple):
     level: int | None
 
     @classmethod
-    def of(cls, entry: Entry) -> "Topic":
+    def of(cls, entry: Entry) -> "StepKey":
         return cls(entry.kind, entry.label, entry.phase, entry.level)
 
 
 @dataclass(frozen=True)
-class Line:
+class StepValue:
     """One value, as text. `party` sends it to `peer`, or keeps or learns it."""
 
     party: int
@@ -70,13 +70,13 @@ class Step:
     kind: Kind
     title: str
     sentence: str
-    lines: list[Line]
+    lines: list[StepValue]
     stage: str = ""
     skipped: int = 0  # steps left out just before this one
 
 
 @dataclass(frozen=True)
-class Walk:
+class Walkthrough:
     """`verdicts[m]` says what the coalition with the bit mask m can work out, where known."""
 
     parties: list[str]
@@ -86,7 +86,7 @@ class Walk:
     collusion: int | None = None  # the largest coalition that the run withstands
 
 
-def merge(views: Sequence[View]) -> Iterator[tuple[Topic, list[Action]]]:
+def merge_views(views: Sequence[View]) -> Iterator[tuple[StepKey, list[PartyEntry]]]:
     """Group what parties do side by side, keeping each party's order and every send's receipt."""
     pending = [deque(view) for view in views]
     in_flight: Counter[tuple[int | None, int | None]] = Counter()
@@ -94,56 +94,56 @@ def merge(views: Sequence[View]) -> Iterator[tuple[Topic, list[Action]]]:
         for party, entries in enumerate(pending):
             while entries and entries[0].kind == "received" and in_flight[entries[0].peer, party]:
                 in_flight[entries.popleft().peer, party] -= 1
-        topic = _next_topic(pending)
-        if topic is None:
+        key = _next_key(pending)
+        if key is None:
             return
-        actions = []
+        group = []
         for party, entries in enumerate(pending):
-            while entries and Topic.of(entries[0]) == topic:
-                actions.append(Action(party, entries.popleft()))
-                in_flight[party, actions[-1].entry.peer] += 1
-        yield topic, actions
+            while entries and StepKey.of(entries[0]) == key:
+                group.append(PartyEntry(party, entries.popleft()))
+                in_flight[party, group[-1].entry.peer] += 1
+        yield key, group
 
 
-def _next_topic(pending: Sequence[deque[Entry]]) -> Topic | None:
+def _next_key(pending: Sequence[deque[Entry]]) -> StepKey | None:
     """The earliest that can go ahead. One that another party is about to join waits for it."""
     ready = [entries[0] for entries in pending if entries and entries[0].kind != "received"]
-    coming = {_after_next(entries) for entries in pending if entries}
+    coming = {_key_after_next(entries) for entries in pending if entries}
 
-    def urgency(entry: Entry) -> tuple[bool, int, bool]:
-        return Topic.of(entry) in coming, entry.round, entry.kind != "sent"
+    def priority(entry: Entry) -> tuple[bool, int, bool]:
+        return StepKey.of(entry) in coming, entry.round, entry.kind != "sent"
 
-    return Topic.of(min(ready, key=urgency)) if ready else None
+    return StepKey.of(min(ready, key=priority)) if ready else None
 
 
-def _after_next(entries: deque[Entry]) -> Topic | None:
+def _key_after_next(entries: deque[Entry]) -> StepKey | None:
     """What a party does once it is past its first entry, and any like it."""
-    first = Topic.of(entries[0])
-    topics = (Topic.of(entry) for entry in entries if entry.kind != "received")
-    return next((topic for topic in topics if topic != first), None)
+    first = StepKey.of(entries[0])
+    keys = (StepKey.of(entry) for entry in entries if entry.kind != "received")
+    return next((key for key in keys if key != first), None)
 
 
-def trace_walk(
+def build_walkthrough(
     parties: Sequence[str], views: Sequence[View], protocol: str = "", collusion: int | None = None
-) -> Walk:
-    groups = list(merge(views))
+) -> Walkthrough:
+    groups = list(merge_views(views))
     steps, previous = [], -1
     for position in _within_limits(groups):
-        topic, actions = groups[position]
-        stage, skipped = stage_name(topic.phase, topic.level), position - previous - 1
-        steps.append(replace(plain_step(topic, actions, protocol), stage=stage, skipped=skipped))
+        key, group = groups[position]
+        stage, skipped = stage_name(key.phase, key.level), position - previous - 1
+        steps.append(replace(step_as_recorded(key, group, protocol), stage=stage, skipped=skipped))
         previous = position
-    return Walk(list(parties), steps, left_out=len(groups) - len(steps), collusion=collusion)
+    return Walkthrough(list(parties), steps, left_out=len(groups) - len(steps), collusion=collusion)
 
 
-def plain_step(topic: Topic, actions: Sequence[Action], protocol: str = "") -> Step:
+def step_as_recorded(key: StepKey, group: Sequence[PartyEntry], protocol: str = "") -> Step:
     """The values as they were recorded, under their label and its sentence."""
-    text = sentence(topic.kind, topic.label, protocol) or _UNKNOWN[topic.kind]
+    text = sentence(key.kind, key.label, protocol) or _DEFAULT_SENTENCES[key.kind]
     lines = [
-        Line(party, entry.peer, value_text(entry.value), size_text(entry.value))
-        for party, entry in actions
+        StepValue(party, entry.peer, value_text(entry.value), size_text(entry.value))
+        for party, entry in group
     ]
-    return Step(topic.kind, topic.label, text, lines)
+    return Step(key.kind, key.label, text, lines)
 
 
 def sentence(kind: Kind, label: str, protocol: str = "") -> str | None:
@@ -157,13 +157,13 @@ def _sentences() -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "sentences.toml").read_text(encoding="utf-8"))
 
 
-def _within_limits(groups: Sequence[tuple[Topic, list[Action]]]) -> list[int]:
-    """The steps to keep. Repeats of a topic go first, so that a long run keeps its whole arc."""
-    seen: Counter[Topic] = Counter()
+def _within_limits(groups: Sequence[tuple[StepKey, list[PartyEntry]]]) -> list[int]:
+    """The steps to keep. Repeats of a step go first, so that a long run keeps its whole arc."""
+    seen: Counter[StepKey] = Counter()
     repeats = []
-    for topic, _ in groups:
-        repeats.append(seen[topic])
-        seen[topic] += 1
+    for key, _ in groups:
+        repeats.append(seen[key])
+        seen[key] += 1
     kept, lines = [], 0
     for position in sorted(range(len(groups)), key=repeats.__getitem__)[:MAX_STEPS]:
         if lines + len(groups[position][1]) <= MAX_LINES:

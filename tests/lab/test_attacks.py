@@ -12,10 +12,10 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.errors import InputError
 from pparm_smc.lab.attacks import ATTACKS, attack
-from pparm_smc.lab.attacks.demonstration import Coalition, Counting, Scene
+from pparm_smc.lab.attacks.demonstration import Coalition, CountingExperiment, Experiment
 from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
 from pparm_smc.lab.attacks.vaidya_clifton import solve_for_bits
-from pparm_smc.lab.attacks.vertical_result import Sums, deduce
+from pparm_smc.lab.attacks.vertical_result import CountEquations, deduce
 from tests.command import pparm
 from tests.published.support import count, random_rows
 
@@ -80,13 +80,17 @@ def test_the_search_counts_as_brute_force_does(system):
 @given(SYSTEMS)
 def test_what_is_deduced_holds_in_every_column_that_fits(system):
     matrix, sums, fitting = equations(system)
-    have, lack = deduce(Sums(bits.pack(matrix > 0), sums), matrix.shape[1])
+    have, lack = deduce(CountEquations(bits.pack(matrix > 0), sums), matrix.shape[1])
     assert fitting[:, have].all()
     assert not fitting[:, lack].any()
 
 
 def test_a_coalition_has_no_other_view():
-    views = Counting(Scene(ROWS, "5%", {}), 4).run(protocol="paillier-sum", key_bits=2048).views
+    views = (
+        CountingExperiment(Experiment(ROWS, "5%", {}), 4)
+        .run(protocol="paillier-sum", key_bits=2048)
+        .views
+    )
     for alone in (0, 1):
         with pytest.raises(KeyError):
             decrypt_counts(Coalition(views, [alone]), 4)

@@ -85,10 +85,10 @@ def test_malformed_costs_are_named(tmp_path):
 
 def test_too_many_rules_keep_the_best_by_each_measure(monkeypatch):
     monkeypatch.setattr(findings, "MAX_ROWS", 40)
-    monkeypatch.setattr(findings, "_GRID", 3)
-    monkeypatch.setattr(findings, "_RULES_AT_ONCE", 70)
+    monkeypatch.setattr(findings, "_GRID_CELLS", 3)
+    monkeypatch.setattr(findings, "_RULES_PER_BLOCK", 70)
     result = result_of(ROWS, 1, 0)
-    data = findings.embedded(result)
+    data = findings.embedded_findings(result)
     kept = rules_in(data)
     assert len(kept) <= 40 < len(result.rules)
     assert kept.items() <= oracle.rules(oracle.frequent_itemsets(ROWS, 1), 0).items()

@@ -40,7 +40,9 @@ def lesson_on(name, *arguments, **options):
 
 
 def verdict(lesson, *names):
-    return lesson.walk.verdicts[sum(2 ** lesson.walk.parties.index(name) for name in names)]
+    return lesson.walkthrough.verdicts[
+        sum(2 ** lesson.walkthrough.parties.index(name) for name in names)
+    ]
 
 
 def calculated(expression):
@@ -50,10 +52,8 @@ def calculated(expression):
 
 @pytest.mark.parametrize(("name", "inputs", "options", "answer"), CASES)
 def test_the_answer_is_right_and_every_equation_holds(name, inputs, options, answer, monkeypatch):
-    monkeypatch.setattr(
-        walkthrough, "sentence", lambda *topic: pytest.fail(f"no scene for {topic}")
-    )
-    walk = lesson_on(name, inputs, **options).walk
+    monkeypatch.setattr(walkthrough, "sentence", lambda *key: pytest.fail(f"no text for {key}"))
+    walk = lesson_on(name, inputs, **options).walkthrough
     assert {", ".join(sorted(line.value.split(", "))) for line in walk.steps[-1].lines} == {answer}
 
     lines = [line for step in walk.steps for line in step.lines]
@@ -67,14 +67,14 @@ def test_the_answer_is_right_and_every_equation_holds(name, inputs, options, ans
 
 
 def test_dealt_shares_lie_on_the_lines_shown():
-    for line in teach("scalar-product").walk.steps[2].lines:
+    for line in teach("scalar-product").walkthrough.steps[2].lines:
         shares, bits, slopes = map(eval, re.findall(r"\(.*?\)", line.value + line.working))
         x = int(line.working.rpartition("= ")[2])
         assert shares == tuple((b + s * x) % 251 for b, s in zip(bits, slopes, strict=True))
 
 
 def test_the_first_layer_of_gates_is_the_and_of_the_addends():
-    steps = {step.title: step for step in reversed(teach("threshold-test").walk.steps)}
+    steps = {step.title: step for step in reversed(teach("threshold-test").walkthrough.steps)}
     left, right = (int(line.value) for line in steps["Two addends"].lines)
     outputs = reduce(xor, (int(line.value, 2) for line in steps["A layer of AND gates"].lines))
     assert outputs == left & right & 0b11111

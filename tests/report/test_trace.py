@@ -10,7 +10,7 @@ from pparm_smc import write_report
 from pparm_smc.party.run import run
 from pparm_smc.protocols.table import PROTOCOLS
 from pparm_smc.report import walkthrough
-from pparm_smc.report.walkthrough import MAX_CHARACTERS, merge, value_text
+from pparm_smc.report.walkthrough import MAX_CHARACTERS, merge_views, value_text
 from tests.protocols.cases import mine_in_memory
 from tests.report.support import embedded_json
 
@@ -37,7 +37,7 @@ def jobs(name, partition):
 
 def assert_causal(views):
     """Each party's actions come in its own order, after the sending of all it had received."""
-    order = [entry for _, actions in merge(views) for _, entry in actions]
+    order = [entry for _, group in merge_views(views) for _, entry in group]
     place = {id(entry): position for position, entry in enumerate(order)}
     assert len(order) == sum(entry.kind != "received" for view in views for entry in view)
     for party, view in enumerate(views):
@@ -72,7 +72,7 @@ def test_every_step_of_every_protocol_is_in_order_and_has_its_sentence(name, par
 
 
 def test_parties_that_do_the_same_share_a_step(traced):
-    steps = walkthrough.trace_walk(traced.parties, traced.views).steps
+    steps = walkthrough.build_walkthrough(traced.parties, traced.views).steps
     assert {len(step.lines) for step in steps if step.title == "and"} == {3}
     assert {len(step.lines) for step in steps if step.title == "addends"} == {2}
 
@@ -81,7 +81,7 @@ def test_an_authors_own_labels_still_get_steps():
     async def whisper(net, mine):
         net.opened("heard", await net.broadcast("whisper", np.array(mine)))
 
-    steps = walkthrough.trace_walk("ab", run(whisper, [4, 7], record=True).views).steps
+    steps = walkthrough.build_walkthrough("ab", run(whisper, [4, 7], record=True).views).steps
     assert [(step.title, [line.value for line in step.lines]) for step in steps] == [
         ("whisper", ["4", "7"]),
         ("heard", ["[4, 7]", "[4, 7]"]),
@@ -89,17 +89,18 @@ def test_an_authors_own_labels_still_get_steps():
 
 
 def test_a_long_run_loses_repeats_first(traced, monkeypatch):
-    whole = walkthrough.trace_walk(traced.parties, traced.views)
+    whole = walkthrough.build_walkthrough(traced.parties, traced.views)
     topics = {(step.kind, step.title, step.stage) for step in whole.steps}
     monkeypatch.setattr(walkthrough, "MAX_STEPS", len(topics))
-    cut = walkthrough.trace_walk(traced.parties, traced.views)
+    cut = walkthrough.build_walkthrough(traced.parties, traced.views)
     assert {(step.kind, step.title, step.stage) for step in cut.steps} == topics
     assert cut.left_out == len(whole.steps) - len(topics) > 0
     assert 0 < sum(step.skipped for step in cut.steps) <= cut.left_out
 
     monkeypatch.setattr(walkthrough, "MAX_LINES", 20)
     assert (
-        sum(len(s.lines) for s in walkthrough.trace_walk(traced.parties, traced.views).steps) <= 20
+        sum(len(s.lines) for s in walkthrough.build_walkthrough(traced.parties, traced.views).steps)
+        <= 20
     )
 
 

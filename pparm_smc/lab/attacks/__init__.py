@@ -31,8 +31,8 @@ def attack(
     """
     if name not in ATTACKS:
         raise InputError(f"there is no attack {name!r}; choose from {', '.join(ATTACKS)}")
-    from pparm_smc.lab.attacks.demonstration import Scene
+    from pparm_smc.lab.attacks.demonstration import Experiment
 
     module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
-    demonstration: Demonstration = module.demonstrate(Scene(data, min_support, reading))
+    demonstration: Demonstration = module.demonstrate(Experiment(data, min_support, reading))
     return demonstration

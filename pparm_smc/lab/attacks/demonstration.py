@@ -43,15 +43,20 @@ class Coalition:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Experiment:
     data: Any
     min_support: Threshold
     reading: Mapping[str, Any]
 
-    def deal(
-        self, parties: int, partition: Partition, rows: int | None = None, *, in_runs: bool = False
+    def split(
+        self,
+        parties: int,
+        partition: Partition,
+        rows: int | None = None,
+        *,
+        contiguous: bool = False,
     ) -> list[Baskets]:
-        """Split as `pparm mine` does. `in_runs` gives each party a run of the sorted items."""
+        """Split as `pparm mine` does. `contiguous` gives each party a run of the sorted items."""
         data = _patients() if self.data is None else self.data
         holdings = Holdings(data, partition, self.reading, parties)
         if not holdings.is_split:
@@ -59,7 +64,7 @@ class Scene:
         parts = holdings.parts(parties, rows)
         if partition == "horizontal":
             return parts
-        if in_runs:
+        if contiguous:
             (whole,) = holdings.first(rows)
             parts = [whole.select(run.tolist()) for run in np.array_split(whole.names, parties)]
         ids = [f"{row:010}" for row in range(len(parts[0]))]  # these sort as the rows stand
@@ -82,18 +87,18 @@ class Scene:
         return result
 
 
-class Counting:
+class CountingExperiment:
     """Five parties with whole records count the items of a catalog. One of them is the victim."""
 
-    def __init__(self, scene: Scene, victim: int) -> None:
-        self._scene = scene
-        self._parts = scene.deal(len(NAMES), "horizontal")
+    def __init__(self, experiment: Experiment, victim: int) -> None:
+        self._experiment = experiment
+        self._parts = experiment.split(len(NAMES), "horizontal")
         self.items = sorted(set().union(*(part.names for part in self._parts)))
         counts = self._parts[victim].select(self.items).item_counts()
         self.truth = {self.items[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable")}
 
     def run(self, **options: Any) -> Result:
-        return self._scene.run(self._parts, catalog=self.items, max_length=1, **options)
+        return self._experiment.run(self._parts, catalog=self.items, max_length=1, **options)
 
 
 def _patients() -> Baskets:

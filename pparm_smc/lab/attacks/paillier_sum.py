@@ -3,7 +3,13 @@
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
-from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
+from pparm_smc.lab.attacks.demonstration import (
+    Attempt,
+    Coalition,
+    CountingExperiment,
+    Demonstration,
+    Experiment,
+)
 from pparm_smc.lab.attacks.shamir_sum import pool_shares
 from pparm_smc.limits import KEY_BITS
 from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER
@@ -25,8 +31,8 @@ def decrypt_counts(coalition: Coalition, victim: int, level: int = 1) -> Element
     return np.array(packing.unpack(plaintexts, len(own)))
 
 
-def demonstrate(scene: Scene) -> Demonstration:
-    counting, members = Counting(scene, _VICTIM), [AGGREGATOR, KEY_HOLDER]
+def demonstrate(experiment: Experiment) -> Demonstration:
+    counting, members = CountingExperiment(experiment, _VICTIM), [AGGREGATOR, KEY_HOLDER]
     encrypted, default = counting.run(protocol="paillier-sum", key_bits=KEY_BITS[0]), counting.run()
     guesses = {
         "paillier-sum": decrypt_counts(Coalition(encrypted.views, members), _VICTIM),

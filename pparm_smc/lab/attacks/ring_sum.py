@@ -3,7 +3,13 @@
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
-from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
+from pparm_smc.lab.attacks.demonstration import (
+    Attempt,
+    Coalition,
+    CountingExperiment,
+    Demonstration,
+    Experiment,
+)
 
 _VICTIM, _NEIGHBOURS, _ALL_OTHERS = 2, [1, 3], [0, 1, 3, 4]
 
@@ -35,8 +41,8 @@ def strip_masks(coalition: Coalition, victim: int) -> Elements:
     return counts
 
 
-def demonstrate(scene: Scene) -> Demonstration:
-    counting, attempts = Counting(scene, _VICTIM), []
+def demonstrate(experiment: Experiment) -> Demonstration:
+    counting, attempts = CountingExperiment(experiment, _VICTIM), []
     for paths, coalitions in ((1, [_NEIGHBOURS]), (2, [_NEIGHBOURS, _ALL_OTHERS])):
         views = counting.run(protocol="ring-sum", paths=paths).views
         job = "ring-sum" if paths == 1 else f"ring-sum --paths {paths}"

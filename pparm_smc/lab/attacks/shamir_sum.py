@@ -5,7 +5,13 @@ import numpy as np
 from pparm_smc.crypto import shamir
 from pparm_smc.crypto.prg import SEED_BYTES, Prg, derive
 from pparm_smc.crypto.rings import Elements, PrimeField, WordRing
-from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, Counting, Demonstration, Scene
+from pparm_smc.lab.attacks.demonstration import (
+    Attempt,
+    Coalition,
+    CountingExperiment,
+    Demonstration,
+    Experiment,
+)
 
 _VICTIM, _COLLUSION = 4, 2
 
@@ -36,8 +42,8 @@ def pool_shares(coalition: Coalition, victim: int, collusion: int) -> Elements:
     return counts
 
 
-def demonstrate(scene: Scene) -> Demonstration:
-    counting, attempts = Counting(scene, _VICTIM), []
+def demonstrate(experiment: Experiment) -> Demonstration:
+    counting, attempts = CountingExperiment(experiment, _VICTIM), []
     coalitions = [range(_COLLUSION + 1), range(_COLLUSION)]
     items, truth = counting.items, counting.truth
 

@@ -8,20 +8,20 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.attacks.demonstration import NAMES, Attempt, Coalition, Demonstration, Scene
-from pparm_smc.lab.attacks.vertical_result import sums_from_result, true_column
+from pparm_smc.lab.attacks.demonstration import NAMES, Attempt, Coalition, Demonstration, Experiment
+from pparm_smc.lab.attacks.vertical_result import equations_from_result, true_column
 from pparm_smc.mining.itemsets import Mask
 from pparm_smc.protocols.published.vaidya_clifton import ALICE, GROUP, field_for, public_matrix
 
 RECORDS = 32  # the search takes 2^(RECORDS / 2) steps
 
 
-class Solutions(NamedTuple):
+class BitSolutions(NamedTuple):
     number: int
     first: Mask
 
 
-def solve_for_bits(field: PrimeField, matrix: Elements, sums: Elements) -> Solutions:
+def solve_for_bits(field: PrimeField, matrix: Elements, sums: Elements) -> BitSolutions:
     """The columns y of bits with matrix . y = sums, by meeting in the middle.
 
     As many random combinations as fit in a 64-bit key stand for all the equations.
@@ -44,13 +44,13 @@ def solve_for_bits(field: PrimeField, matrix: Elements, sums: Elements) -> Solut
     order = np.argsort(low)
     starts, ends = (np.searchsorted(low[order], high, side) for side in ("left", "right"))
     if not (number := int((ends - starts).sum())):
-        return Solutions(0, np.zeros(0, np.bool_))
+        return BitSolutions(0, np.zeros(0, np.bool_))
     upper = int(np.argmax(ends > starts))
     column = int(order[starts[upper]]) | upper << half
-    return Solutions(number, (column >> np.arange(len(terms)) & 1).astype(np.bool_))
+    return BitSolutions(number, (column >> np.arange(len(terms)) & 1).astype(np.bool_))
 
 
-def solve_messages(alice: Coalition, own_items: list[str], rows: int) -> dict[str, Solutions]:
+def solve_messages(alice: Coalition, own_items: list[str], rows: int) -> dict[str, BitSolutions]:
     """Each of Bob's items that was paired with one of Alice's, from the first such pair."""
     (seed,) = alice.saw(ALICE, "kept", "matrix seed", None)
     public = np.vstack([block for _, block in public_matrix(seed, rows)]).T.astype(np.int64)
@@ -63,20 +63,20 @@ def solve_messages(alice: Coalition, own_items: list[str], rows: int) -> dict[st
     return {item: solve_for_bits(field_for(rows), matrix, first[item]) for item in sorted(first)}
 
 
-def demonstrate(scene: Scene) -> Demonstration:
-    parts = scene.deal(2, "vertical", RECORDS)
+def demonstrate(experiment: Experiment) -> Demonstration:
+    parts = experiment.split(2, "vertical", RECORDS)
     own, rows = parts[ALICE], len(parts[ALICE])
-    broken = scene.run(parts, partition="vertical", max_length=2, protocol="vaidya-clifton")
+    broken = experiment.run(parts, partition="vertical", max_length=2, protocol="vaidya-clifton")
     solved = solve_messages(Coalition(broken.views, [ALICE]), own.names, rows)
     if not solved:
         raise InputError(f"each party needs a frequent item in the first {RECORDS} records")
 
-    default = scene.run(parts, partition="vertical", max_length=2, trace=False)
+    default = experiment.run(parts, partition="vertical", max_length=2, trace=False)
     from_counts = {
         item: solve_for_bits(field_for(rows), bits.unpack(sums.records, rows), sums.counts)
-        for item, sums in sums_from_result(own, default.found)
+        for item, sums in equations_from_result(own, default.found)
     }
-    truth = {item: _spelled(true_column(parts, item)) for item in solved}
+    truth = {item: _column_text(true_column(parts, item)) for item in solved}
     jobs = {"vaidya-clifton": solved, f"{default.protocol} (default)": from_counts}
     return Demonstration(
         f"Alice and Bob hold different items of {rows} records. For each pair of items, Bob's "
@@ -92,13 +92,13 @@ def demonstrate(scene: Scene) -> Demonstration:
     )
 
 
-def _attempt(job: str, solutions: dict[str, Solutions], truth: dict[str, str]) -> Attempt:
+def _attempt(job: str, solutions: dict[str, BitSolutions], truth: dict[str, str]) -> Attempt:
     """Alice names a column only where no other fits."""
-    sure = {item: _spelled(first) for item, (number, first) in solutions.items() if number == 1}
+    sure = {item: _column_text(first) for item, (number, first) in solutions.items() if number == 1}
     right = sum(column == truth[item] for item, column in sure.items())
     shown = {item: f"{number:,} fit" for item, (number, _) in solutions.items()} | sure
     return Attempt(job, [NAMES[ALICE]], shown, len(truth), right, len(sure) - right)
 
 
-def _spelled(column: Mask) -> str:
+def _column_text(column: Mask) -> str:
     return "".join(".1"[cell] for cell in column.tolist())

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pparm_smc.lab.lessons.lesson import Lesson
 
 
-class Subject(NamedTuple):
+class LessonSpec(NamedTuple):
     """`options` holds the options that the lesson takes, with their defaults."""
 
     summary: str
@@ -20,18 +20,20 @@ class Subject(NamedTuple):
 
 # Each is the `teach` of the module with its name.
 LESSONS = {
-    "secure-sum": Subject("add numbers under masks that cancel", ["3", "5", "9"]),
-    "set-union": Subject(
+    "secure-sum": LessonSpec("add numbers under masks that cancel", ["3", "5", "9"]),
+    "set-union": LessonSpec(
         "unite sets under layers of a commutative cipher", ["milk,tea", "milk,rice", "jam"]
     ),
-    "scalar-product": Subject("count the rows in which two columns are both 1", ["1011", "1101"]),
-    "paillier-counting": Subject("add counts while they are encrypted", ["3", "5", "9"]),
-    "shamir-sharing": Subject(
+    "scalar-product": LessonSpec(
+        "count the rows in which two columns are both 1", ["1011", "1101"]
+    ),
+    "paillier-counting": LessonSpec("add counts while they are encrypted", ["3", "5", "9"]),
+    "shamir-sharing": LessonSpec(
         "split a secret so that enough shares give it back",
         ["42"],
         {"parties": 5, "threshold": None},
     ),
-    "threshold-test": Subject(
+    "threshold-test": LessonSpec(
         "learn whether a total is high enough, and no more", ["3", "5", "9"], {"threshold": 15}
     ),
 }
@@ -41,10 +43,10 @@ def teach(name: str, inputs: Sequence[str | int] = (), **options: int) -> "Lesso
     """Run a lesson on inputs as `pparm lesson` takes them, or on its example."""
     if name not in LESSONS:
         raise InputError(f"there is no lesson {name!r}; choose from {', '.join(LESSONS)}")
-    subject = LESSONS[name]
-    if unknown := sorted(options.keys() - subject.options.keys()):
+    spec = LESSONS[name]
+    if unknown := sorted(options.keys() - spec.options.keys()):
         raise InputError(f"{name} takes no --{unknown[0]}")
     module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
-    typed = [str(one) for one in inputs or subject.example]
-    lesson: Lesson = module.teach(typed, **{**subject.options, **options})
+    typed = [str(one) for one in inputs or spec.example]
+    lesson: Lesson = module.teach(typed, **{**spec.options, **options})
     return lesson

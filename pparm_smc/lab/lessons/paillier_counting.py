@@ -9,15 +9,15 @@ from pparm_smc.crypto.paillier import Ciphertext, PrivateKey, PublicKey
 from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import (
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    by_subtraction,
-    cast,
+    StepText,
+    StepTexts,
+    ValueText,
     equation,
-    listed,
-    narrate,
+    explain_run,
+    list_text,
+    party_names,
     recorded,
+    what_total_reveals,
     whole_numbers,
 )
 from pparm_smc.limits import DEFAULT_KEY_BITS
@@ -70,36 +70,36 @@ async def _protocol(net: Network, mine: int) -> None:
 
 def teach(inputs: Sequence[str]) -> Lesson:
     counts = whole_numbers(inputs)
-    names = cast(len(counts), 2, "counts")
+    names = party_names(len(counts), 2, "counts")
     if sum(counts) > _LARGEST_TOTAL:
         raise InputError(f"the lesson's small key holds totals up to {_LARGEST_TOTAL}")
     views = run(_protocol, counts, names=names, record=True).views
 
-    def key(party: int, entry: Entry) -> Shown:
+    def key(party: int, entry: Entry) -> ValueText:
         p, q = entry.value
         working = f"n = {_N}; λ = lcm({p - 1}, {q - 1}) = {_LAMBDA}; μ = 1/λ = {_MU} (mod {_N})"
-        return Shown(f"p = {p}, q = {q}", working)
+        return ValueText(f"p = {p}, q = {q}", working)
 
-    def encrypted(party: int, entry: Entry) -> Shown:
+    def encrypted(party: int, entry: Entry) -> ValueText:
         noise, ciphertext = entry.value
         formula = f"(1 + {counts[party]}·{_N})·{noise}^{_N}"
-        return Shown(ciphertext, equation(formula, ciphertext, _N**2))
+        return ValueText(ciphertext, equation(formula, ciphertext, _N**2))
 
-    def multiplied(party: int, entry: Entry) -> Shown:
+    def multiplied(party: int, entry: Entry) -> ValueText:
         _, own = recorded(views[party], "kept", "encryption")
         theirs = [_integer(e.value) for e in views[party].find("received", "encrypted counts")]
         product = _integer(entry.value)
-        return Shown(product, equation("·".join(map(str, [own, *theirs])), product, _N**2))
+        return ValueText(product, equation("·".join(map(str, [own, *theirs])), product, _N**2))
 
-    def decrypted(party: int, entry: Entry) -> Shown:
+    def decrypted(party: int, entry: Entry) -> ValueText:
         product = _integer(recorded(views[party], "received", "encrypted totals"))
         power, total = pow(product, _LAMBDA, _N**2), entry.value.item()
         first = equation(f"{product}^{_LAMBDA}", power, _N**2)
-        return Shown(total, f"{first}; {equation(f'({power} - 1)/{_N}·{_MU}', total, _N)}")
+        return ValueText(total, f"{first}; {equation(f'({power} - 1)/{_N}·{_MU}', total, _N)}")
 
     def verdict(coalition: list[int]) -> str:
         if not {AGGREGATOR, KEY_HOLDER} <= set(coalition):
-            return by_subtraction(names, counts, coalition)
+            return what_total_reveals(names, counts, coalition)
         private = PrivateKey(*recorded(views[KEY_HOLDER], "kept", "primes"))
         found = []
         for party in sorted(set(range(len(names))).difference(coalition)):
@@ -107,53 +107,53 @@ def teach(inputs: Sequence[str]) -> Lesson:
                 recorded(views[AGGREGATOR], "received", "encrypted counts", party)
             )
             found.append(f"{names[party]}'s {ciphertext} is {private.decrypt([ciphertext])[0]}")
-        return f"Bob's key opens the single ciphertexts that Alice holds: {listed(found)}."
+        return f"Bob's key opens the single ciphertexts that Alice holds: {list_text(found)}."
 
-    script: Script = {
-        ("kept", "input"): Scene("Private counts", "Each party has counted an itemset at home."),
-        ("kept", "primes"): Scene(
+    steps: StepTexts = {
+        ("kept", "input"): StepText("Private counts", "Each party has counted an itemset at home."),
+        ("kept", "primes"): StepText(
             "Bob makes a key",
             "The private key is two primes. Anyone could factor a key this small, so suppose that "
             f"nobody can: a mining job uses a fresh one of {DEFAULT_KEY_BITS} bits.",
             key,
         ),
-        ("sent", "public key"): Scene(
+        ("sent", "public key"): StepText(
             "The public key",
             "Bob publishes n, the product of the primes. With it, anyone can encrypt.",
-            lambda party, entry: Shown(f"n = {_integer(entry.value)}"),
+            lambda party, entry: ValueText(f"n = {_integer(entry.value)}"),
         ),
-        ("kept", "encryption"): Scene(
+        ("kept", "encryption"): StepText(
             "Encrypting",
             "A count m becomes (1 + m·n)·r^n modulo n^2, for a fresh random r. So equal counts do "
             "not look equal.",
             encrypted,
         ),
-        ("sent", "encrypted counts"): Scene(
+        ("sent", "encrypted counts"): StepText(
             "Ciphertexts go to Alice",
             "Alice collects the ciphertexts. She has no private key, so she cannot read them.",
-            lambda party, entry: Shown(_integer(entry.value)),
+            lambda party, entry: ValueText(_integer(entry.value)),
         ),
-        ("sent", "encrypted totals"): Scene(
+        ("sent", "encrypted totals"): StepText(
             "Multiplying adds the counts",
             "Modulo n^2, (1 + a·n)·(1 + b·n) is 1 + (a + b)·n. So the product of the ciphertexts "
             "encrypts the total. Bob is sent only that.",
             multiplied,
         ),
-        ("sent", "totals"): Scene(
+        ("sent", "totals"): StepText(
             "Bob decrypts",
             "The power λ turns every r^n into 1, and leaves 1 + λ·total·n. Bob solves that for the "
             "total, and announces it.",
             decrypted,
         ),
         ("opened", "totals"): None,  # as it was sent
-        ("opened", "total"): Scene("The total", "Everyone knows it, frequent or not."),
+        ("opened", "total"): StepText("The total", "Everyone knows it, frequent or not."),
     }
     return Lesson(
         "Paillier counting",
         f"{len(names)} parties add their counts while these are encrypted. Alice collects the "
         "ciphertexts, and Bob holds the key.",
         "The total, provided that Alice and Bob do not collude. Together they read every count.",
-        narrate(names, views, script, verdict),
+        explain_run(names, views, steps, verdict),
     )
 
 

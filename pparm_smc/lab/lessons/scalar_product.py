@@ -11,17 +11,17 @@ from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import (
     NAMES,
-    SEEDS,
+    SEEDS_STEP,
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    added,
+    StepText,
+    StepTexts,
+    ValueText,
     equation,
-    narrate,
+    explain_run,
     recorded,
+    sum_text,
 )
-from pparm_smc.lab.lessons.secure_sum import sum_scenes
+from pparm_smc.lab.lessons.secure_sum import sum_steps
 from pparm_smc.mpc.scalar_product import matrix_product
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
@@ -54,20 +54,22 @@ def teach(inputs: Sequence[str]) -> Lesson:
         held: Elements = recorded(views[party], "kept", "held shares")[owner][0]
         return held
 
-    def dealt(owner: int, entry: Entry) -> Shown:
+    def dealt(owner: int, entry: Entry) -> ValueText:
         assert entry.peer is not None
         slopes = (share(0, owner) - columns[owner]) % field.modulus  # the first point is 1
-        line = f"{_vector(columns[owner])} + {_vector(slopes)}·x"
-        return Shown(_vector(entry.value[0]), f"{line} at x = {_POINTS[entry.peer]}")
+        line = f"{_vector_text(columns[owner])} + {_vector_text(slopes)}·x"
+        return ValueText(_vector_text(entry.value[0]), f"{line} at x = {_POINTS[entry.peer]}")
 
-    def held(party: int, entry: Entry) -> Shown:
-        both = " and ".join(_vector(share(party, owner)) for owner in _OWNERS)
-        return Shown(both, f"Alice's lines and Bob's, at x = {_POINTS[party]}")
+    def held(party: int, entry: Entry) -> ValueText:
+        both = " and ".join(_vector_text(share(party, owner)) for owner in _OWNERS)
+        return ValueText(both, f"Alice's lines and Bob's, at x = {_POINTS[party]}")
 
-    def multiplied(party: int, entry: Entry) -> Shown:
-        products = added(f"{a}·{b}" for a, b in zip(share(party, 0), share(party, 1), strict=True))
+    def multiplied(party: int, entry: Entry) -> ValueText:
+        products = sum_text(
+            f"{a}·{b}" for a, b in zip(share(party, 0), share(party, 1), strict=True)
+        )
         value = entry.value.item()
-        return Shown(value, equation(f"{weights[party]}·({products})", value, field.modulus))
+        return ValueText(value, equation(f"{weights[party]}·({products})", value, field.modulus))
 
     def verdict(coalition: list[int]) -> str:
         count = recorded(views[coalition[0]], "opened", "scalar product").item()
@@ -76,7 +78,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
             if owner is None:
                 return "These two hold both columns already."
             found = shamir.interpolate(field, {_POINTS[p]: share(p, owner) for p in coalition})
-            return f"Two points fix each line, so {names[owner]}'s column is {_vector(found)}."
+            return f"Two points fix each line, so {names[owner]}'s column is {_vector_text(found)}."
         if coalition[0] not in _OWNERS:
             return f"Only the product, {count}. One point of a line says nothing of its value at 0."
         ones, other = int(columns[coalition[0]].sum()), names[1 - coalition[0]]
@@ -86,33 +88,33 @@ def teach(inputs: Sequence[str]) -> Lesson:
             f"{other} could have."
         )
 
-    script: Script = {
-        ("kept", "input"): Scene(
+    steps: StepTexts = {
+        ("kept", "input"): StepText(
             "Private columns",
             "Alice and Bob each know one fact about the same people, row by row.",
-            lambda party, entry: Shown(_vector(entry.value)),
+            lambda party, entry: ValueText(_vector_text(entry.value)),
         ),
-        ("sent", "seeds"): SEEDS,
-        ("sent", "parts"): Scene(
+        ("sent", "seeds"): SEEDS_STEP,
+        ("sent", "parts"): StepText(
             "Each bit is hidden in a line",
             "For each row, the owner takes a random line whose value at x = 0 is the bit. Alice's "
             "share is the value at 1, Bob's at -1 and Carol's at 2. The other owner draws its "
             "shares from a seed, which fixes the lines, so only Carol's have to be sent.",
             dealt,
         ),
-        ("kept", "held shares"): Scene(
+        ("kept", "held shares"): StepText(
             "Everyone holds shares",
             "Each party has one point of every line. One point alone is uniformly random.",
             held,
         ),
-        ("kept", "summand"): Scene(
+        ("kept", "summand"): StepText(
             "Multiply and add, alone",
             "The products of the lines add up to a parabola, whose value at 0 is the answer. Each "
             "party works out its own point of it, times its Lagrange weight. The three outcomes "
             "add up to the answer, so a secure sum finishes the job.",
             multiplied,
         ),
-        **sum_scenes(names, views, "scalar product", field.modulus),
+        **sum_steps(names, views, "scalar product", field.modulus),
     }
     return Lesson(
         "Secure scalar product",
@@ -120,7 +122,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         f"that spans them. Carol has no data, and helps. They work modulo {field.modulus}.",
         "The product, provided that no two parties collude. A mining job does not open even that: "
         "it puts the three summands through the threshold test first.",
-        narrate(names, views, script, verdict),
+        explain_run(names, views, steps, verdict),
     )
 
 
@@ -136,5 +138,5 @@ def _columns(inputs: Sequence[str]) -> NDArray[np.int64]:
     return np.array([[int(bit) for bit in column] for column in columns])
 
 
-def _vector(values: Elements) -> str:
+def _vector_text(values: Elements) -> str:
     return f"({', '.join(map(str, values.tolist()))})"

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from pparm_smc.crypto.rings import WordRing
 from pparm_smc.lab.lessons.lesson import (
-    SEEDS,
+    SEEDS_STEP,
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    added,
-    by_subtraction,
-    cast,
+    StepText,
+    StepTexts,
+    ValueText,
     equation,
-    narrate,
+    explain_run,
+    party_names,
     recorded,
+    sum_text,
+    what_total_reveals,
     whole_numbers,
 )
 from pparm_smc.mpc.session import Session
@@ -26,7 +26,7 @@ from pparm_smc.party.run import run
 
 def teach(inputs: Sequence[str]) -> Lesson:
     numbers = whole_numbers(inputs)
-    names = cast(len(numbers), 2, "numbers")
+    names = party_names(len(numbers), 2, "numbers")
     ring = WordRing(sum(numbers))
 
     async def protocol(net: Network, mine: int) -> None:
@@ -34,27 +34,31 @@ def teach(inputs: Sequence[str]) -> Lesson:
         await secure_sum(await Session.start(net), mine, ring)
 
     views = run(protocol, numbers, names=names, record=True).views
-    script: Script = {
-        ("kept", "input"): Scene("Private numbers", "Each party has a number that it never sends."),
-        ("sent", "seeds"): SEEDS,
+    steps: StepTexts = {
+        ("kept", "input"): StepText(
+            "Private numbers", "Each party has a number that it never sends."
+        ),
+        ("sent", "seeds"): SEEDS_STEP,
         # A session of two parties also prepares oblivious transfers, which a sum does not use.
         ("kept", "base key"): None,
         ("sent", "base offer"): None,
         ("kept", "base choices"): None,
         ("sent", "base answers"): None,
         ("kept", "summand"): None,
-        **sum_scenes(names, views, "sum", ring.modulus),
+        **sum_steps(names, views, "sum", ring.modulus),
     }
     return Lesson(
         "Secure sum",
         f"{len(names)} parties want the total of their numbers, without showing the numbers. They "
         f"work modulo {ring.modulus}, which is more than the total.",
         "The total. Any coalition learns only what follows from it and from its own numbers.",
-        narrate(names, views, script, lambda coalition: by_subtraction(names, numbers, coalition)),
+        explain_run(
+            names, views, steps, lambda coalition: what_total_reveals(names, numbers, coalition)
+        ),
     )
 
 
-def sum_scenes(names: Sequence[str], views: Sequence[View], label: str, modulus: int) -> Script:
+def sum_steps(names: Sequence[str], views: Sequence[View], label: str, modulus: int) -> StepTexts:
     """The steps of one `secure_sum` of single numbers."""
 
     def partner(party: int, entry: Entry) -> int:
@@ -64,35 +68,35 @@ def sum_scenes(names: Sequence[str], views: Sequence[View], label: str, modulus:
     def signed(party: int, entry: Entry) -> str:
         return f"{'' if party < partner(party, entry) else '-'}{entry.value.item()}"
 
-    def mask(party: int, entry: Entry) -> Shown:
+    def mask(party: int, entry: Entry) -> ValueText:
         other = partner(party, entry)
         use = "to add" if party < other else "to subtract"
-        return Shown(entry.value.item(), f"with {names[other]}, {use}")
+        return ValueText(entry.value.item(), f"with {names[other]}, {use}")
 
-    def masked(party: int, entry: Entry) -> Shown:
+    def masked(party: int, entry: Entry) -> ValueText:
         own = recorded(views[party], "kept", "summand").item()
         masks = [signed(party, mask) for mask in views[party].find("kept", "mask")]
         value = entry.value.item()
-        return Shown(value, equation(added([own, *masks]), value, modulus))
+        return ValueText(value, equation(sum_text([own, *masks]), value, modulus))
 
-    def total(party: int, entry: Entry) -> Shown:
+    def total(party: int, entry: Entry) -> ValueText:
         sent = [recorded(view, "sent", label).item() for view in views]
-        return Shown(entry.value.item(), equation(added(sent), entry.value.item(), modulus))
+        return ValueText(entry.value.item(), equation(sum_text(sent), entry.value.item(), modulus))
 
     return {
-        ("kept", "mask"): Scene(
+        ("kept", "mask"): StepText(
             "Each pair draws a mask",
             "Both parties of a pair draw the same random mask from their seed. The first will add "
             "it and the second will subtract it, so all the masks together come to zero.",
             mask,
         ),
-        ("sent", label): Scene(
+        ("sent", label): StepText(
             "Masked numbers are published",
             "Each party applies its masks, and tells everyone the outcome. To anyone who lacks one "
             f"of those masks, every value from 0 to {modulus - 1} is equally likely.",
             masked,
         ),
-        ("opened", label): Scene(
+        ("opened", label): StepText(
             "The masks cancel",
             "Everyone adds the published numbers. Each mask is there once with a plus and once "
             "with a minus, which leaves the total.",

@@ -8,12 +8,12 @@ from pparm_smc.errors import InputError
 from pparm_smc.escaping import printable
 from pparm_smc.lab.lessons.lesson import (
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    cast,
-    listed,
-    narrate,
+    StepText,
+    StepTexts,
+    ValueText,
+    explain_run,
+    list_text,
+    party_names,
     recorded,
     short_hex,
 )
@@ -26,7 +26,7 @@ _MOST_ITEMS = 8
 
 
 def teach(inputs: Sequence[str]) -> Lesson:
-    names = cast(len(inputs), 2, "sets, such as milk,tea")
+    names = party_names(len(inputs), 2, "sets, such as milk,tea")
     sets = [_items(text) for text in inputs]
     sizes = [len(items) for items in sets]
 
@@ -35,90 +35,96 @@ def teach(inputs: Sequence[str]) -> Lesson:
         await unite_points(net, _points(mine), sizes)
 
     views = run(protocol, sets, names=names, record=True).views
-    meaning = _meanings(names, views, sorted(set().union(*sets)))
+    meaning = _point_names(names, views, sorted(set().union(*sets)))
 
-    def points(party: int, entry: Entry) -> Shown:
+    def points(party: int, entry: Entry) -> ValueText:
         encoded = group.unstack(entry.value)
         if not encoded:
-            return Shown("(nothing)")
+            return ValueText("(nothing)")
         value, meant = (", ".join(map(show, encoded)) for show in (short_hex, meaning.__getitem__))
         # Once another party has shuffled a list, nobody knows which point is which.
         is_own = entry is views[party].find("sent", "encrypted list")[0]
-        return Shown(value, working=meant) if is_own else Shown(value, aside=f"really {meant}")
+        return (
+            ValueText(value, working=meant) if is_own else ValueText(value, aside=f"really {meant}")
+        )
 
-    def own_items(party: int, entry: Entry) -> Shown:
+    def own_items(party: int, entry: Entry) -> ValueText:
         hashes = map(short_hex, _points(entry.value))
-        return Shown(", ".join(entry.value), f"as points: {', '.join(hashes)}")
+        return ValueText(", ".join(entry.value), f"as points: {', '.join(hashes)}")
 
     def union(party: int) -> list[str]:
         return [meaning[p] for p in group.unstack(recorded(views[party], "opened", "union"))]
 
-    def overlaps(party: int, entry: Entry) -> Shown:
+    def overlaps(party: int, entry: Entry) -> ValueText:
         answers = zip(names, entry.value, strict=True)
-        return Shown(", ".join(f"{name} {'yes' if shared else 'no'}" for name, shared in answers))
+        return ValueText(
+            ", ".join(f"{name} {'yes' if shared else 'no'}" for name, shared in answers)
+        )
 
-    def group_sizes(party: int, entry: Entry) -> Shown:
+    def group_sizes(party: int, entry: Entry) -> ValueText:
         groups = entry.value.items()
-        return Shown("; ".join(f"{listed(names[p] for p in its)}: {n}" for its, n in groups))
+        return ValueText("; ".join(f"{list_text(names[p] for p in its)}: {n}" for its, n in groups))
 
     def verdict(coalition: list[int]) -> str:
         others = [name for party, name in enumerate(names) if party not in coalition]
         new = sorted(set(union(coalition[0])).difference(*(sets[party] for party in coalition)))
         source = f"must come from {' or '.join(others)}"
-        found = f"Of the union, {listed(new)} {source}." if new else "The union has nothing new."
+        found = f"Of the union, {list_text(new)} {source}." if new else "The union has nothing new."
         return f"{found} Only the sizes of the sets and of their overlaps say more."
 
-    script: Script = {
-        ("kept", "input"): Scene(
+    steps: StepTexts = {
+        ("kept", "input"): StepText(
             "Private sets",
             "Each party hashes its items to points of an elliptic-curve group. A point has 32 "
             "bytes, of which the start is shown. A hash hides nothing yet: anyone can try guesses.",
             own_items,
         ),
-        ("kept", "union key"): Scene(
+        ("kept", "union key"): StepText(
             "Secret keys",
             "Each party picks a key. To encrypt is to multiply a point by a key, so the order of "
             "the layers makes no difference: A·B·milk is B·A·milk.",
-            lambda party, entry: Shown(short_hex(entry.value), f"written {names[party][0]} below"),
+            lambda party, entry: ValueText(
+                short_hex(entry.value), f"written {names[party][0]} below"
+            ),
         ),
-        ("sent", "encrypted list"): Scene(
+        ("sent", "encrypted list"): StepText(
             "Add a layer, shuffle, pass on",
             "Each party encrypts the list that it holds, shuffles it and sends it to the next. "
             "Without the shuffle, a point could be followed by its position.",
             points,
         ),
-        ("sent", "to merge"): Scene(
+        ("sent", "to merge"): StepText(
             "The lists meet",
             "With one more layer, every list is under all the keys, and equal items are equal "
             "points. Alice collects the lists. She cannot read them, not even her own.",
             points,
         ),
-        ("opened", "overlaps"): Scene(
+        ("opened", "overlaps"): StepText(
             "The leak: sizes of overlaps",
             "By comparing the lists, Alice counts the points that each group of parties holds.",
             group_sizes,
         ),
-        ("sent", "overlapping"): Scene(
+        ("sent", "overlapping"): StepText(
             "Which lists overlap",
             "Alice says whether each list shares anything with another. When records are aligned, "
             "a list that shares nothing usually means that ids are written differently.",
             overlaps,
         ),
-        ("sent", "decrypting"): Scene(
+        ("sent", "decrypting"): StepText(
             "The merged list goes around",
             "Alice drops the repeats and the points of her own list. Each other party then takes "
             "its layer off the rest and shuffles, so that no point can be traced to a list.",
             points,
         ),
-        ("sent", "union"): Scene(
+        ("sent", "union"): StepText(
             "The last layer comes off",
             "Alice removes her layer, puts her own items back, and sends everyone the bare points.",
             points,
         ),
-        ("opened", "union"): Scene(
+        ("opened", "union"): StepText(
             "The union",
             "Everyone recognises the points, by hashing the items that could occur.",
-            lambda party, entry: Shown(", ".join(union(party))),
+            lambda party, entry: ValueText(", ".join(union(party))),
         ),
         ("opened", "overlapping"): None,  # as it was sent
     }
@@ -126,7 +132,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         "Secure set union",
         f"{len(names)} parties want the union of their sets, without showing who holds which item.",
         "The union, the size of each set, and the sizes of their overlaps.",
-        narrate(names, views, script, verdict),
+        explain_run(names, views, steps, verdict),
     )
 
 
@@ -141,7 +147,7 @@ def _points(items: Sequence[str]) -> group.Points:
     return group.hash_to_points(item.encode() for item in items)
 
 
-def _meanings(names: Sequence[str], views: Sequence[View], items: list[str]) -> dict[bytes, str]:
+def _point_names(names: Sequence[str], views: Sequence[View], items: list[str]) -> dict[bytes, str]:
     """Every item under every choice of layers, such as A·C·milk. This takes all the keys."""
     meaning = dict(zip(group.unstack(_points(items)), items, strict=True))
     for name, view in reversed(list(zip(names, views, strict=True))):

@@ -10,14 +10,14 @@ from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import (
     NAMES,
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    added,
+    StepText,
+    StepTexts,
+    ValueText,
     equation,
-    listed,
-    narrate,
+    explain_run,
+    list_text,
     recorded,
+    sum_text,
     whole_number,
 )
 from pparm_smc.net.network import Network
@@ -60,11 +60,13 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
 
     def polynomial(x: object) -> str:
         powers = ["", f"·{x}", *(f"·{x}^{power}" for power in range(2, needed))]
-        return added(f"{c}{power}" for c, power in zip(coefficients, powers, strict=True))
+        return sum_text(f"{c}{power}" for c, power in zip(coefficients, powers, strict=True))
 
-    def dealt(party: int, entry: Entry) -> Shown:
+    def dealt(party: int, entry: Entry) -> ValueText:
         share = entry.value.item()
-        return Shown(share, f"f({entry.peer}) = {equation(polynomial(entry.peer), share, prime)}")
+        return ValueText(
+            share, f"f({entry.peer}) = {equation(polynomial(entry.peer), share, prime)}"
+        )
 
     def shares_of(holders: Sequence[int]) -> dict[int, Elements]:
         return {holder: recorded(views[holder], "received", "share") for holder in holders}
@@ -76,7 +78,7 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
             f"{weight - prime if 2 * weight > prime else weight}·{share.item()}"
             for weight, share in zip(weights, shares.values(), strict=True)
         )
-        return equation(added(terms), shamir.interpolate(_FIELD, shares).item(), prime)
+        return equation(sum_text(terms), shamir.interpolate(_FIELD, shares).item(), prime)
 
     def verdict(coalition: list[int]) -> str:
         if _DEALER in coalition:
@@ -91,34 +93,34 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
         known = {point: share.repeat(len(guesses)) for point, share in shares_of(coalition).items()}
         fitting = shamir.interpolate(_FIELD, {0: np.array(guesses)} | known, missing)
         return (
-            f"{nothing} The secrets {listed(guesses)} would just mean that {names[missing]} holds "
-            f"{listed(fitting)}."
+            f"{nothing} The secrets {list_text(guesses)} would just mean that {names[missing]} "
+            f"holds {list_text(fitting)}."
         )
 
-    script: Script = {
-        ("kept", "input"): Scene("The secret", "Only the dealer knows it."),
-        ("kept", "polynomial"): Scene(
+    steps: StepTexts = {
+        ("kept", "input"): StepText("The secret", "Only the dealer knows it."),
+        ("kept", "polynomial"): StepText(
             "A random polynomial",
             f"The dealer picks a polynomial of degree at most {needed - 1}. Its value at 0 is the "
             "secret, and its other coefficients are random.",
-            lambda party, entry: Shown(f"f(x) = {polynomial('x')}"),
+            lambda party, entry: ValueText(f"f(x) = {polynomial('x')}"),
         ),
-        ("sent", "share"): Scene(
+        ("sent", "share"): StepText(
             "Dealing the shares",
             "Each party gets the polynomial's value at its own point: Alice at 1, Bob at 2, and so "
             "on. The points are public.",
             dealt,
         ),
-        ("sent", "returned"): Scene(
+        ("sent", "returned"): StepText(
             "Shares come back",
             f"Later, the dealer has lost the secret and asks for {needed} shares. Any would do.",
-            lambda party, entry: Shown(entry.value.item(), f"the value at {party}"),
+            lambda party, entry: ValueText(entry.value.item(), f"the value at {party}"),
         ),
-        ("opened", "secret"): Scene(
+        ("opened", "secret"): StepText(
             "Lagrange interpolation",
             f"{needed} points fix the polynomial. Its value at 0 is a weighted sum of the shares, "
             "with weights that depend only on the points.",
-            lambda party, entry: Shown(entry.value, interpolation(asked)),
+            lambda party, entry: ValueText(entry.value, interpolation(asked)),
         ),
     }
     return Lesson(
@@ -126,7 +128,7 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
         f"A dealer splits a secret among {parties} parties, so that any {needed} of them can find "
         f"it and fewer cannot. They work modulo {prime}.",
         f"To fewer than {needed} parties, nothing. To any {needed} together, the secret.",
-        narrate(names, views, script, verdict),
+        explain_run(names, views, steps, verdict),
     )
 
 

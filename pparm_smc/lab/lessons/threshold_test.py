@@ -9,17 +9,17 @@ import numpy as np
 from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import (
     LARGEST_NUMBER,
-    SEEDS,
+    SEEDS_STEP,
     Lesson,
-    Scene,
-    Script,
-    Shown,
-    added,
-    cast,
+    StepText,
+    StepTexts,
+    ValueText,
     equation,
-    listed,
-    narrate,
+    explain_run,
+    list_text,
+    party_names,
     recorded,
+    sum_text,
     whole_numbers,
 )
 from pparm_smc.mpc.session import Session
@@ -28,13 +28,13 @@ from pparm_smc.net.network import Array, Network
 from pparm_smc.net.view import Entry
 from pparm_smc.party.run import run
 
-_QUORUM = (0, 1)
-_MEMBERS = (0, 1, 2)
+_ADDEND_HOLDERS = (0, 1)
+_COMPUTING_PARTIES = (0, 1, 2)
 
 
 def teach(inputs: Sequence[str], threshold: int) -> Lesson:
     numbers = whole_numbers(inputs)
-    names = cast(len(numbers), len(_MEMBERS), "numbers")
+    names = party_names(len(numbers), len(_COMPUTING_PARTIES), "numbers")
     if not 0 <= threshold <= LARGEST_NUMBER:
         raise InputError(f"--threshold must be from 0 to {LARGEST_NUMBER}, not {threshold}")
     width = max(sum(numbers), threshold, 1).bit_length() + 1
@@ -45,53 +45,60 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         await at_least(await Session.start(net, collusion=1), [mine], threshold, bound)
 
     views = run(protocol, numbers, names=names, record=True).views
-    addends = [recorded(views[party], "kept", "addend").item() % modulus for party in _QUORUM]
-    outsiders = range(len(_QUORUM), len(names))
+    addends = [
+        recorded(views[party], "kept", "addend").item() % modulus for party in _ADDEND_HOLDERS
+    ]
+    outsiders = range(len(_ADDEND_HOLDERS), len(names))
     sent = {p: recorded(views[p], "sent", "masked share").item() % modulus for p in outsiders}
     drawn = {party: (numbers[party] - sent[party]) % modulus for party in outsiders}
 
     def binary(number: int) -> str:
         return f"{number % modulus:0{width}b}"
 
-    def handed_over(party: int, entry: Entry) -> Shown:
+    def handed_over(party: int, entry: Entry) -> ValueText:
         working = equation(f"{numbers[party]} - {drawn[party]}", sent[party], modulus)
-        return Shown(sent[party], f"{working}; Bob draws the {drawn[party]} too")
+        return ValueText(sent[party], f"{working}; Bob draws the {drawn[party]} too")
 
-    def addend(party: int, entry: Entry) -> Shown:
+    def addend(party: int, entry: Entry) -> ValueText:
         terms = [*drawn.values()] if party else [*sent.values(), f"-{threshold}"]
-        working = equation(added([numbers[party], *terms]), addends[party], modulus)
-        excess = f"{equation(added(addends), sum(addends), modulus)}, or {binary(sum(addends))}"
-        return Shown(addends[party], working, f"Nobody works out {excess}." if party else "")
+        working = equation(sum_text([numbers[party], *terms]), addends[party], modulus)
+        excess = f"{equation(sum_text(addends), sum(addends), modulus)}, or {binary(sum(addends))}"
+        return ValueText(addends[party], working, f"Nobody works out {excess}." if party else "")
 
-    def shared(party: int, entry: Entry) -> Shown:
-        masked = _lane(entry.value)
+    def shared(party: int, entry: Entry) -> ValueText:
+        masked = _first_test_bits(entry.value)
         mask = binary(int(masked, 2) ^ addends[party])
-        holder = names[_MEMBERS[party - 1]]
+        holder = names[_COMPUTING_PARTIES[party - 1]]
         working = f"{binary(addends[party])} XOR {mask} = {masked}; {holder} draws the {mask} too"
-        return Shown(masked, working)
+        return ValueText(masked, working)
 
-    def gates(party: int, entry: Entry) -> Shown:
-        if party != _MEMBERS[-1]:
-            return Shown(_lane(entry.value))
+    def gates(party: int, entry: Entry) -> ValueText:
+        if party != _COMPUTING_PARTIES[-1]:
+            return ValueText(_first_test_bits(entry.value))
         layer = views[party].find("sent", "and").index(entry)
-        outputs = reduce(xor, (views[p].find("sent", "and")[layer].value for p in _MEMBERS))
-        aside = f"The three XOR to the gates' outputs, {_lane(outputs)}, which nobody sees."
-        return Shown(_lane(entry.value), aside=aside)
+        outputs = reduce(
+            xor, (views[p].find("sent", "and")[layer].value for p in _COMPUTING_PARTIES)
+        )
+        bits = _first_test_bits(outputs)
+        aside = f"The three XOR to the gates' outputs, {bits}, which nobody sees."
+        return ValueText(_first_test_bits(entry.value), aside=aside)
 
-    def answer(party: int, entry: Entry) -> Shown:
-        bits = " XOR ".join(_lane(recorded(views[p], "sent", "at least")) for p in _QUORUM)
+    def answer(party: int, entry: Entry) -> ValueText:
+        bits = " XOR ".join(
+            _first_test_bits(recorded(views[p], "sent", "at least")) for p in _ADDEND_HOLDERS
+        )
         reached = entry.value.item()
-        return Shown("yes" if reached else "no", f"{bits} = {int(reached)}")
+        return ValueText("yes" if reached else "no", f"{bits} = {int(reached)}")
 
     def verdict(coalition: list[int]) -> str:
         others = [party for party in range(len(names)) if party not in coalition]
-        whose = listed(names[party] for party in others)
+        whose = list_text(names[party] for party in others)
         subject = f"the numbers of {whose} add up to" if others[1:] else f"{whose}'s number is"
         own = sum(numbers[party] for party in coalition)
-        if set(_QUORUM) <= set(coalition):
+        if set(_ADDEND_HOLDERS) <= set(coalition):
             found = (f"{names[p]}'s number is {(sent[p] + drawn[p]) % modulus}" for p in others)
-            return f"Alice and Bob hold both parts of every other number: {listed(found)}."
-        if len(set(_MEMBERS).intersection(coalition)) > 1:
+            return f"Alice and Bob hold both parts of every other number: {list_text(found)}."
+        if len(set(_COMPUTING_PARTIES).intersection(coalition)) > 1:
             total = (sum(addends) + threshold) % modulus
             return (
                 f"Two of the three who compute hold all the shares of both addends. The total is "
@@ -102,42 +109,42 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         reached = recorded(views[coalition[0]], "opened", "at least").item()
         return f"Only that {subject} {'at least' if reached else 'less than'} {threshold - own}."
 
-    script: Script = {
-        ("kept", "input"): Scene("Private counts", "Each party has counted an itemset at home."),
-        ("sent", "seeds"): SEEDS,
+    steps: StepTexts = {
+        ("kept", "input"): StepText("Private counts", "Each party has counted an itemset at home."),
+        ("sent", "seeds"): SEEDS_STEP,
         ("kept", "shares to test"): None,  # the inputs again
-        ("sent", "masked share"): Scene(
+        ("sent", "masked share"): StepText(
             "Everything moves to Alice and Bob",
             "Each other party splits its number in two. One part is random, and Bob draws it from "
             "their seed. Alice is sent the rest.",
             handed_over,
         ),
-        ("kept", "addend"): Scene(
+        ("kept", "addend"): StepText(
             "Two addends",
             "Alice and Bob add up what they hold, and Alice subtracts the threshold. The two "
             f"addends come to the total minus {threshold}. In {width} bits, the top bit of that is "
             "1 exactly when it is negative.",
             addend,
         ),
-        ("sent", "addends"): Scene(
+        ("sent", "addends"): StepText(
             "The addends are shared, bit by bit",
             "Alice and Bob each split their addend's bits into two random-looking strings, and "
             "give one to each of the other two who compute.",
             shared,
         ),
-        ("sent", "and"): Scene(
+        ("sent", "and"): StepText(
             "A layer of AND gates",
             "The top bit of a sum is the XOR of the top bits and the carry into them. XOR needs no "
             "message. The carry needs ANDs: first where both addends have a 1, then over ever "
             "longer runs of bits. Each gate costs each party one masked bit.",
             gates,
         ),
-        ("sent", "at least"): Scene(
+        ("sent", "at least"): StepText(
             "One bit is opened",
             "The top bit is flipped, so that 1 means yes. Alice and Bob publish their shares.",
-            lambda party, entry: Shown(_lane(entry.value)),
+            lambda party, entry: ValueText(_first_test_bits(entry.value)),
         ),
-        ("opened", "at least"): Scene(
+        ("opened", "at least"): StepText(
             "The verdict", f"Everyone learns whether the total is at least {threshold}.", answer
         ),
     }
@@ -148,10 +155,10 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         f"{modulus}.",
         "One bit, provided that no two parties collude. This is how a mining job keeps the count "
         "of an infrequent itemset secret.",
-        narrate(names, views, script, verdict),
+        explain_run(names, views, steps, verdict),
     )
 
 
-def _lane(words: Array) -> str:
+def _first_test_bits(words: Array) -> str:
     """The first test's bit of each plane, the highest first."""
     return "".join(map(str, (words.reshape(-1)[::-1] & np.uint64(1)).tolist()))
