@@ -60,8 +60,8 @@ def _strongest(listing: Listing, rules: Rules) -> Indexes:
     values = measures(listing.itemsets, rules, listing.transactions, names).values()
     support, confidence, lift = values
     outline = _best_of_each_cell([np.log(support), confidence], lift)
-    each = (MAX_ROWS - _GRID_CELLS**2) // len(names)
-    best = [_highest(measure, each) for measure in values]
+    per_measure = (MAX_ROWS - _GRID_CELLS**2) // len(names)
+    best = [_highest(measure, per_measure) for measure in values]
     return np.unique(np.concatenate([outline, *best]))
 
 

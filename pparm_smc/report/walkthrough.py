@@ -1,4 +1,9 @@
-"""The parties' views, merged into one sequence of steps that a reader can follow."""
+"""The walk-through: the parties' views, merged into one sequence of steps with values as text.
+
+A view lists what one party sent, received, kept and learned, in that party's own order. Entries of
+the same kind and label that parties make side by side form one step, and no step comes before the
+messages that it depends on. A long run and a long value are both cut to what a page can hold.
+"""
 
 import tomllib
 from collections import Counter, deque
@@ -24,13 +29,20 @@ _DEFAULT_SENTENCES = {
     "kept": "A party notes a secret of its own. It is not sent.",
     "opened": "A party learns this value.",
 }
+
+# How much of one value is shown.
 MAX_CHARACTERS = 160
 _MOST_NUMBERS = 16
 _MOST_BITS = 64
 _MOST_OCTETS = 16
 _MOST_WORDS = 3
+_MOST_UTF8_OCTETS = 4 * MAX_CHARACTERS
+
+# Keys, points and packed bits mean nothing as decimal numbers, so these are shown in hexadecimal.
 _KEY_OCTETS = (16, 32, 33, 64)
+_LONGEST_DECIMAL_ROW = 255
 _LONGEST_DECIMAL_BITS = 64
+_LARGEST_DECIMAL_WORD = 2**32 - 1
 
 
 class PartyEntry(NamedTuple):
@@ -193,7 +205,7 @@ def _text(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         return _array_text(np.asarray(value))
     if isinstance(value, bytes):
-        return value[:_MOST_OCTETS].hex() + "…" * (len(value) > _MOST_OCTETS)
+        return value[:_MOST_OCTETS].hex() + ("…" if len(value) > _MOST_OCTETS else "")
     if isinstance(value, str):
         return value[: MAX_CHARACTERS + 1]
     if isinstance(value, Mapping):
@@ -202,7 +214,7 @@ def _text(value: Any) -> str:
     if isinstance(value, Collection):
         return f"[{_joined(map(_text, value), len(value), _MOST_NUMBERS, ', ')}]"
     if hasattr(value, "__index__") and int(value).bit_length() > _LONGEST_DECIMAL_BITS:
-        return f"{int(value):#x}"[: 2 + 2 * _MOST_OCTETS] + "…"
+        return f"{int(value):#x}"[: len("0x") + 2 * _MOST_OCTETS] + "…"
     return str(value)
 
 
@@ -214,14 +226,14 @@ def _array_text(array: NDArray[Any]) -> str:
         return _joined((str(int(bit)) for bit in start), size, _MOST_BITS, "")
     if array.dtype == np.uint8 and array.ndim:
         if bytes(start).startswith(b'["'):  # a list of names
-            return array.flat[: 4 * MAX_CHARACTERS].tobytes().decode(errors="replace")
-        # Keys, points and packed bits mean nothing as decimal numbers.
-        if array.shape[-1] in _KEY_OCTETS or array.shape[-1] > 255:
+            return array.flat[:_MOST_UTF8_OCTETS].tobytes().decode(errors="replace")
+        if array.shape[-1] in _KEY_OCTETS or array.shape[-1] > _LONGEST_DECIMAL_ROW:
             return _text(bytes(start))
-    if array.dtype == np.uint64 and max(start) >= 2**32:
+    if array.dtype == np.uint64 and max(start) > _LARGEST_DECIMAL_WORD:
         return _joined((f"{word:016x}" for word in start), size, _MOST_WORDS, " ")
     return _joined(map(_text, start), size, _MOST_NUMBERS, ", ")
 
 
 def _joined(texts: Iterable[str], count: int, most: int, separator: str) -> str:
-    return separator.join([*islice(texts, most), *["…"] * (count > most)])
+    start = separator.join(islice(texts, most))
+    return f"{start}{separator}…" if count > most else start

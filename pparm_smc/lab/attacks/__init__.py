@@ -1,6 +1,9 @@
 """Attack demonstrations: what a coalition can work out from its own view of a run.
 
-Each runs its jobs in this process, with no network, and checks its guesses against the data.
+Each attack is a module with a function `demonstrate`. It splits one data set among the parties,
+runs a job in memory, and records their views. The attack gets only its coalition's own data and
+views, and the result. Its guesses are then checked against the data. An attack on a published
+protocol is also tried on the default one, for comparison. Nothing here uses a network.
 """
 
 import importlib

@@ -1,4 +1,8 @@
-"""What a demonstration tried, and how its guesses compare with the truth."""
+"""What all attacks share: the runs that they study, a coalition's views, and the score.
+
+An `Experiment` splits the data and runs jobs on it. An `Attempt` compares one coalition's guesses
+with the truth, and a `Demonstration` prints several attempts side by side.
+"""
 
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,6 +48,8 @@ class Coalition:
 
 @dataclass(frozen=True)
 class Experiment:
+    """One data set, or None for the demo's patients, and the options of the jobs run on it."""
+
     data: Any
     min_support: Threshold
     reading: Mapping[str, Any]
@@ -100,6 +106,15 @@ class CountingExperiment:
     def run(self, **options: Any) -> Result:
         return self._experiment.run(self._parts, catalog=self.items, max_length=1, **options)
 
+    def score(
+        self, job: str, members: Iterable[int], counts: Elements, items: Sequence[str] = ()
+    ) -> "Attempt":
+        """Check guesses at the victim's counts of `items`, by default the whole catalog."""
+        guesses = dict(zip(items or self.items, counts.tolist(), strict=True))
+        right = sum(guess == self.truth[item] for item, guess in guesses.items())
+        coalition = [NAMES[member] for member in members]
+        return Attempt(job, coalition, guesses, len(guesses), right, len(guesses) - right)
+
 
 def _patients() -> Baskets:
     with tempfile.TemporaryDirectory() as folder:
@@ -117,25 +132,6 @@ class Attempt:
     secrets: int
     right: int
     wrong: int
-
-    @classmethod
-    def checked(
-        cls, job: str, members: Iterable[int], guesses: Mapping[str, Any], truth: Mapping[str, Any]
-    ) -> "Attempt":
-        right = sum(guess == truth[target] for target, guess in guesses.items())
-        coalition = [NAMES[member] for member in members]
-        return cls(job, coalition, guesses, len(guesses), right, len(guesses) - right)
-
-    @classmethod
-    def on_counts(
-        cls,
-        job: str,
-        members: Iterable[int],
-        items: Sequence[str],
-        counts: Elements,
-        truth: Mapping[str, int],
-    ) -> "Attempt":
-        return cls.checked(job, members, dict(zip(items, counts.tolist(), strict=True)), truth)
 
     @property
     def succeeded(self) -> bool:

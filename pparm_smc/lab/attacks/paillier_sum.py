@@ -1,10 +1,14 @@
-"""The key holder decrypts what the aggregator was given, before it is added up."""
+"""The aggregator and the key holder together decrypt one party's counts.
+
+In the usual homomorphic sum, every party encrypts its counts under one Paillier key. The aggregator
+multiplies the ciphertexts, and the key holder should decrypt only that product. But the same key
+opens each single ciphertext, so these two learn any party's counts, however many parties there are.
+"""
 
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
 from pparm_smc.lab.attacks.demonstration import (
-    Attempt,
     Coalition,
     CountingExperiment,
     Demonstration,
@@ -46,10 +50,7 @@ def demonstrate(experiment: Experiment) -> Demonstration:
         "default protocol the same two open Erin's message to Alice with the seed that Bob holds.",
         "counts",
         counting.truth,
-        [
-            Attempt.on_counts(job, members, counting.items, counts, counting.truth)
-            for job, counts in guesses.items()
-        ],
+        [counting.score(job, members, counts) for job, counts in guesses.items()],
         "One key opens every message, however many parties there are and however long the key "
         "is. In the default protocol Erin's message is also under Carol's seed. With three or four "
         "parties it withstands only one by default, so two need --collusion 2.",

@@ -1,4 +1,10 @@
-"""Parties put the shares that a victim dealt them on one polynomial."""
+"""A coalition of t + 1 parties rebuilds a party's Shamir-shared counts, and one of t cannot.
+
+In the second protocol of Chahar et al. (2017), each count is the value at 0 of a random polynomial
+of degree t, and every party gets one point of it. The coalition interpolates its points. In the
+default protocol the victim splits each count into t + 1 addends, and the coalition adds those that
+it holds. Either way, the outcome is the count if the coalition is large enough, and noise if not.
+"""
 
 import numpy as np
 
@@ -6,7 +12,6 @@ from pparm_smc.crypto import shamir
 from pparm_smc.crypto.prg import SEED_BYTES, Prg, derive
 from pparm_smc.crypto.rings import Elements, PrimeField, WordRing
 from pparm_smc.lab.attacks.demonstration import (
-    Attempt,
     Coalition,
     CountingExperiment,
     Demonstration,
@@ -45,25 +50,23 @@ def pool_shares(coalition: Coalition, victim: int, collusion: int) -> Elements:
 def demonstrate(experiment: Experiment) -> Demonstration:
     counting, attempts = CountingExperiment(experiment, _VICTIM), []
     coalitions = [range(_COLLUSION + 1), range(_COLLUSION)]
-    items, truth = counting.items, counting.truth
 
     views = counting.run(protocol="shamir-sum").views
     for members in coalitions:
         counts = interpolate_shares(Coalition(views, members), _VICTIM)
-        attempts.append(Attempt.on_counts("shamir-sum", members, items, counts, truth))
+        attempts.append(counting.score("shamir-sum", members, counts))
 
     default = counting.run()
     for members in coalitions:
         counts = pool_shares(Coalition(default.views, members), _VICTIM, _COLLUSION)
-        job = f"{default.protocol} (default)"
-        attempts.append(Attempt.on_counts(job, members, items, counts, truth))
+        attempts.append(counting.score(f"{default.protocol} (default)", members, counts))
     return Demonstration(
         "Five parties withstand t = 2 of them. Erin hides each count at 0 on a random parabola, "
         "and gives every party one point. A coalition draws the lowest curve through its points. "
         "In the default protocol she splits each count into three addends, and the coalition adds "
         "those that it holds.",
         "counts",
-        truth,
+        counting.truth,
         attempts,
         "Three points fix a parabola. Through two points there is exactly one for each possible "
         "count, so two parties learn nothing. The default protocol has the same bound: choose "

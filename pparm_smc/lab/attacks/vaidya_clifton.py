@@ -1,4 +1,10 @@
-"""Alice solves her equations for Bob's columns, which she knows to be bits."""
+"""Alice recovers Bob's columns from the scalar product of Vaidya and Clifton (2002).
+
+Bob's message gives Alice half as many linear equations as his column has cells. That would hide
+real numbers, but the cells are bits, and usually only one column of bits fits. Alice finds it by a
+meet-in-the-middle search over the two halves of the column. Goethals et al. showed that this
+protocol is insecure.
+"""
 
 from typing import NamedTuple
 
@@ -14,9 +20,12 @@ from pparm_smc.mining.itemsets import Mask
 from pparm_smc.protocols.published.vaidya_clifton import ALICE, GROUP, field_for, public_matrix
 
 RECORDS = 32  # the search takes 2^(RECORDS / 2) steps
+_KEY_BITS = 64  # of the integer by which partial sums are sorted and matched
 
 
 class BitSolutions(NamedTuple):
+    """How many columns fit the equations, and one of them."""
+
     number: int
     first: Mask
 
@@ -24,10 +33,10 @@ class BitSolutions(NamedTuple):
 def solve_for_bits(field: PrimeField, matrix: Elements, sums: Elements) -> BitSolutions:
     """The columns y of bits with matrix . y = sums, by meeting in the middle.
 
-    As many random combinations as fit in a 64-bit key stand for all the equations.
+    As many random combinations as fit in one key stand for all the equations.
     """
     half, modulus = matrix.shape[1] // 2, field.modulus
-    digits = modulus ** np.arange(64 // modulus.bit_length(), dtype=np.uint64)
+    digits = modulus ** np.arange(_KEY_BITS // modulus.bit_length(), dtype=np.uint64)
     mixing = field.random(Prg(), (len(digits), len(matrix)))
     mixed = field.all_dot_products(mixing, field.reduce(np.vstack([matrix.T, sums])))
     *terms, target = mixed.T.astype(np.int64)
@@ -59,6 +68,7 @@ def solve_messages(alice: Coalition, own_items: list[str], rows: int) -> dict[st
     of_bob = [set(pair).difference(own_items) for pair in pairs]
     joint = [items.pop() for items in of_bob if len(items) == 1]
     equations = [sums for batch in alice.saw(ALICE, "opened", "equations", 2) for sums in batch]
+    # Reversed, so that an item's first pair overwrites its later ones.
     first = dict(reversed(list(zip(joint, equations, strict=True))))
     return {item: solve_for_bits(field_for(rows), matrix, first[item]) for item in sorted(first)}
 
@@ -101,4 +111,4 @@ def _attempt(job: str, solutions: dict[str, BitSolutions], truth: dict[str, str]
 
 
 def _column_text(column: Mask) -> str:
-    return "".join(".1"[cell] for cell in column.tolist())
+    return "".join("1" if cell else "." for cell in column.tolist())

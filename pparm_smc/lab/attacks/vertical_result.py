@@ -1,4 +1,10 @@
-"""Exact counts say which of a party's own records have another party's item."""
+"""A party deduces other parties' cells from the exact result of a vertical job.
+
+Take an itemset X of the party's own items, and another party's item y. The party knows which
+records have X, and count(X + y) says how many of those have y. That is a linear equation on y's
+column. Where an equation can hold in only one way, it settles those cells, which may settle others.
+The attack uses no message of the run, so it works against every exact protocol.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -48,11 +54,12 @@ def true_column(parts: list[Baskets], item: str) -> Mask:
 
 
 def deduce(equations: CountEquations, rows: int) -> tuple[Mask, Mask]:
-    """The records that must have the item, and those that cannot. The first sum is over all.
+    """The records that must have the item, and those that cannot. Equation 0 covers all.
 
-    Where a sum is used up, its other records lack the item. Where it needs all that are left,
-    they have it. Each finding can settle further sums.
+    Where a count is used up, its other records lack the item. Where it needs all that are left,
+    they have it. Each finding can settle further equations.
     """
+    # Each equation also gives one on the records outside it.
     records = np.concatenate([equations.records, equations.records[:1] & ~equations.records])
     counts = np.concatenate([equations.counts, equations.counts[:1] - equations.counts])
     have, lack = np.zeros((2, bits.word_count(rows)), np.uint64)

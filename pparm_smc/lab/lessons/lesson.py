@@ -1,4 +1,8 @@
-"""A lesson that has been run, as text for a terminal or as a page."""
+"""What all lessons share: showing a run, explaining its steps, and reading the inputs.
+
+A `Lesson` is a finished run, as text for a terminal or as a page. A lesson's module describes each
+step with a `StepText`, and `explain_run` applies those to the recorded views.
+"""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +17,7 @@ from pparm_smc.terminal import wrapped
 
 _WIDTH = 88
 _INDENT = "   "
+_OCTETS_SHOWN = 3
 _VERBS = {"kept": "keeps", "opened": "learns"}
 NAMES = ("Alice", "Bob", "Carol", "Dave", "Erin", "Frank")
 LARGEST_NUMBER = 9999
@@ -43,12 +48,11 @@ class Lesson:
             yield "\n".join([f"{number}. {step.title}{text}", "", *self._rows(step, viewers)])
             said = step.sentence
 
-        coalitions = (
-            [viewers] if viewers else [[party] for party in range(len(self.walkthrough.parties))]
-        )
+        names = self.walkthrough.parties
+        coalitions = [viewers] if viewers else [[party] for party in range(len(names))]
         conclusion = [_wrapped(f"What is revealed: {self.reveals}"), ""]
         for coalition in coalitions:
-            who = list_text(self.walkthrough.parties[party] for party in coalition)
+            who = list_text(names[party] for party in coalition)
             verdict = self.walkthrough.verdicts[sum(2**party for party in coalition)]
             conclusion.append(_wrapped(f"Seen by {who}: {verdict}", hanging=_INDENT))
         yield "\n".join(conclusion)
@@ -81,8 +85,8 @@ class Lesson:
         longest = len(under) + max((len(value) for _, value, _ in bundles), default=0)
         for bundle in bundles.values():
             line = bundle[0]
-            known = not viewers or line.party in viewers
-            notes = [note for note in (line.working * known, line.aside * (not viewers)) if note]
+            working = line.working if not viewers or line.party in viewers else ""
+            notes = [note for note in (working, "" if viewers else line.aside) if note]
             row = _INDENT + who(bundle).ljust(width) + line.value
             if notes and len(beside := f"{row:<{longest}}   {notes[0]}") <= _WIDTH:
                 yield beside
@@ -118,7 +122,7 @@ StepTexts = Mapping[tuple[Kind, str], StepText | None]
 
 def short_hex(octets: Any) -> str:
     """Enough of a key or a point to tell it from the others."""
-    return bytes(octets)[:3].hex()
+    return bytes(octets)[:_OCTETS_SHOWN].hex()
 
 
 SEEDS_STEP = StepText(
@@ -153,11 +157,11 @@ def explain_run(
             steps.append(Step(key.kind, text.title, text.sentence, lines))
 
     parties = range(len(names))
+    # A coalition is a bit mask of its members, by which the page looks up its verdict.
     masks = range(1, 2 ** len(names) - 1)
     verdicts = [verdict([party for party in parties if mask >> party & 1]) for mask in masks]
-    return Walkthrough(
-        list(names), steps, ["", *verdicts, "That is everyone, so nothing is hidden."]
-    )
+    everyone = "That is everyone, so nothing is hidden."
+    return Walkthrough(list(names), steps, ["", *verdicts, everyone])
 
 
 def party_names(count: int, least: int, what: str) -> list[str]:

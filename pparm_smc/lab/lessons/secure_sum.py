@@ -63,7 +63,7 @@ def sum_steps(names: Sequence[str], views: Sequence[View], label: str, modulus: 
 
     def partner(party: int, entry: Entry) -> int:
         position = views[party].find("kept", "mask").index(entry)
-        return position + (position >= party)
+        return position if position < party else position + 1  # it has no mask with itself
 
     def signed(party: int, entry: Entry) -> str:
         return f"{'' if party < partner(party, entry) else '-'}{entry.value.item()}"

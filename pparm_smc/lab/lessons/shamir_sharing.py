@@ -24,7 +24,8 @@ from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry
 from pparm_smc.party.run import run
 
-_FIELD = PrimeField(250)
+_LARGEST_SECRET = 250
+_FIELD = PrimeField(_LARGEST_SECRET)
 _DEALER = 0  # so every other party's number is its point
 
 
@@ -37,7 +38,7 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
     if not 2 <= needed <= parties:
         raise InputError(f"--threshold, the shares needed, must be from 2 to {parties}")
     prime = _FIELD.modulus
-    secret = whole_number(inputs[0], prime - 1)
+    secret = whole_number(inputs[0], _LARGEST_SECRET)
     names = ["Dealer", *NAMES[:parties]]
     asked = range(1, needed + 1)
 

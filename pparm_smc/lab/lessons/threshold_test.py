@@ -1,4 +1,4 @@
-"""The threshold test on one total. Its messages pack 64 tests to a word, so one lane is shown."""
+"""The threshold test on one total. Its messages pack 64 tests to a word; the first is shown."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -37,7 +37,7 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
     names = party_names(len(numbers), len(_COMPUTING_PARTIES), "numbers")
     if not 0 <= threshold <= LARGEST_NUMBER:
         raise InputError(f"--threshold must be from 0 to {LARGEST_NUMBER}, not {threshold}")
-    width = max(sum(numbers), threshold, 1).bit_length() + 1
+    width = max(sum(numbers), threshold, 1).bit_length() + 1  # with a sign bit
     modulus, bound = 2**width, 2 ** (width - 1) - 1
 
     async def protocol(net: Network, mine: int) -> None:
@@ -93,7 +93,7 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
     def verdict(coalition: list[int]) -> str:
         others = [party for party in range(len(names)) if party not in coalition]
         whose = list_text(names[party] for party in others)
-        subject = f"the numbers of {whose} add up to" if others[1:] else f"{whose}'s number is"
+        subject = f"the numbers of {whose} add up to" if len(others) > 1 else f"{whose}'s number is"
         own = sum(numbers[party] for party in coalition)
         if set(_ADDEND_HOLDERS) <= set(coalition):
             found = (f"{names[p]}'s number is {(sent[p] + drawn[p]) % modulus}" for p in others)
