@@ -2,7 +2,7 @@
 
 Each lesson is a module with a function `teach`. It runs the code that mining jobs run, in memory,
 and records every party's view. A table then gives each label in those views a title, a sentence and
-the arithmetic behind its value, and `lesson.explain_run` makes the steps from it.
+the arithmetic behind its value, and `lesson.explain` makes the steps from it.
 
 The set union follows Clifton, Kantarcioglu, Vaidya, Lin and Zhu (2002). Two other lessons show
 Shamir's secret sharing and Paillier's encryption. A module loads only when its lesson is run, so

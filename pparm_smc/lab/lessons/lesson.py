@@ -1,7 +1,7 @@
-"""What all lessons share: showing a run, explaining its steps, and reading the inputs.
+"""What all lessons share: explaining the steps of a run, and showing them.
 
 A `Lesson` is a finished run, as text for a terminal or as a page. A lesson's module describes each
-step with a `StepText`, and `explain_run` applies those to the recorded views.
+step with a `StepText`, and `explain` applies those to the recorded views.
 """
 
 import os
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pparm_smc.errors import InputError
+from pparm_smc.lab.lessons.text import list_text, short_hex
 from pparm_smc.net.view import Entry, Kind, View
 from pparm_smc.report.page import WALKTHROUGH_SCRIPTS, write_page
 from pparm_smc.report.walkthrough import Step, StepValue, Walkthrough, merge_views, step_as_recorded
@@ -17,10 +18,7 @@ from pparm_smc.terminal import wrapped
 
 _WIDTH = 88
 _INDENT = "   "
-_OCTETS_SHOWN = 3
 _VERBS = {"kept": "keeps", "opened": "learns"}
-NAMES = ("Alice", "Bob", "Carol", "Dave", "Erin", "Frank")
-LARGEST_NUMBER = 9999
 
 
 @dataclass(frozen=True)
@@ -118,14 +116,10 @@ class StepText(NamedTuple):
 
 # None leaves a step out. Only do that where it plays no part in the lesson.
 StepTexts = Mapping[tuple[Kind, str], StepText | None]
+_Verdict = Callable[[list[int]], str]
 
 
-def short_hex(octets: Any) -> str:
-    """Enough of a key or a point to tell it from the others."""
-    return bytes(octets)[:_OCTETS_SHOWN].hex()
-
-
-SEEDS_STEP = StepText(
+_SEEDS_STEP = StepText(
     "Pairs agree on seeds",
     "Each party sends every other a fresh random seed, of which the start is shown. From its "
     "seeds, a pair can draw the same random numbers, and nobody else can.",
@@ -138,13 +132,11 @@ def recorded(view: View, kind: Kind, label: str, peer: int | None = None) -> Any
     return view.find(kind, label, peer)[0].value
 
 
-def explain_run(
-    names: Sequence[str],
-    views: Sequence[View],
-    texts: StepTexts,
-    verdict: Callable[[list[int]], str],
+def explain(
+    names: Sequence[str], views: Sequence[View], texts: StepTexts, verdict: _Verdict
 ) -> Walkthrough:
     """`verdict` says what a coalition, short of all the parties, can work out."""
+    texts = {("sent", "seeds"): _SEEDS_STEP, **texts}  # every session starts with this step
     steps = []
     for key, group in merge_views(views):
         if (key.kind, key.label) not in texts:
@@ -162,48 +154,3 @@ def explain_run(
     verdicts = [verdict([party for party in parties if mask >> party & 1]) for mask in masks]
     everyone = "That is everyone, so nothing is hidden."
     return Walkthrough(list(names), steps, ["", *verdicts, everyone])
-
-
-def party_names(count: int, least: int, what: str) -> list[str]:
-    """Names for as many parties as there are inputs."""
-    if not least <= count <= len(NAMES):
-        raise InputError(f"give {least} to {len(NAMES)} {what}, one for each party, not {count}")
-    return list(NAMES[:count])
-
-
-def whole_number(text: str, largest: int = LARGEST_NUMBER) -> int:
-    short = len(text) <= len(str(LARGEST_NUMBER))
-    if not (short and text.isdecimal() and int(text) <= largest):
-        raise InputError(f"{text!r} is not a whole number from 0 to {largest}")
-    return int(text)
-
-
-def whole_numbers(inputs: Sequence[str]) -> list[int]:
-    """Numbers with blanks or commas between them."""
-    return [whole_number(word) for word in " ".join(inputs).replace(",", " ").split()]
-
-
-def list_text(words: Iterable[object]) -> str:
-    *others, last = map(str, words)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def sum_text(terms: Iterable[object]) -> str:
-    return " + ".join(map(str, terms)).replace("+ -", "- ")
-
-
-def equation(left: str, value: int, modulus: int) -> str:
-    """What the left side comes to, as in `200 + 61 = 5 (mod 256)`."""
-    return f"{left} = {value % modulus} (mod {modulus})"
-
-
-def what_total_reveals(
-    names: Sequence[str], numbers: Sequence[int], coalition: Collection[int]
-) -> str:
-    """What the total tells a coalition, which knows its own numbers."""
-    others = [name for party, name in enumerate(names) if party not in coalition]
-    own = [numbers[party] for party in coalition]
-    rest = f"{' - '.join(map(str, [sum(numbers), *own]))} = {sum(numbers) - sum(own)}"
-    if len(others) == 1:
-        return f"The total gives away {others[0]}'s number: {rest}. No protocol can prevent that."
-    return f"The numbers of {list_text(others)} add up to {rest}. How that splits stays hidden."

@@ -7,19 +7,8 @@ import numpy as np
 
 from pparm_smc.crypto.paillier import Ciphertext, PrivateKey, PublicKey
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import (
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
-    equation,
-    explain_run,
-    list_text,
-    party_names,
-    recorded,
-    what_total_reveals,
-    whole_numbers,
-)
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
+from pparm_smc.lab.lessons.text import equation, list_text, party_names, total_leak, whole_numbers
 from pparm_smc.limits import DEFAULT_KEY_BITS
 from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER, encrypted_sum
 from pparm_smc.mpc.paillier_counts import PaillierCounts
@@ -99,7 +88,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
 
     def verdict(coalition: list[int]) -> str:
         if not {AGGREGATOR, KEY_HOLDER} <= set(coalition):
-            return what_total_reveals(names, counts, coalition)
+            return total_leak(names, counts, coalition)
         private = PrivateKey(*recorded(views[KEY_HOLDER], "kept", "primes"))
         found = []
         for party in sorted(set(range(len(names))).difference(coalition)):
@@ -153,7 +142,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         f"{len(names)} parties add their counts while these are encrypted. Alice collects the "
         "ciphertexts, and Bob holds the key.",
         "The total, provided that Alice and Bob do not collude. Together they read every count.",
-        explain_run(names, views, steps, verdict),
+        explain(names, views, steps, verdict),
     )
 
 

@@ -9,19 +9,9 @@ from numpy.typing import NDArray
 from pparm_smc.crypto import shamir
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import (
-    NAMES,
-    SEEDS_STEP,
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
-    equation,
-    explain_run,
-    recorded,
-    sum_text,
-)
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
 from pparm_smc.lab.lessons.secure_sum import sum_steps
+from pparm_smc.lab.lessons.text import NAMES, equation, sum_text
 from pparm_smc.mpc.scalar_product import matrix_product
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
@@ -94,7 +84,6 @@ def teach(inputs: Sequence[str]) -> Lesson:
             "Alice and Bob each know one fact about the same people, row by row.",
             lambda party, entry: ValueText(_vector_text(entry.value)),
         ),
-        ("sent", "seeds"): SEEDS_STEP,
         ("sent", "parts"): StepText(
             "Each bit is hidden in a line",
             "For each row, the owner takes a random line whose value at x = 0 is the bit. Alice's "
@@ -122,7 +111,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         f"that spans them. Carol has no data, and helps. They work modulo {field.modulus}.",
         "The product, provided that no two parties collude. A mining job does not open even that: "
         "it puts the three summands through the threshold test first.",
-        explain_run(names, views, steps, verdict),
+        explain(names, views, steps, verdict),
     )
 
 

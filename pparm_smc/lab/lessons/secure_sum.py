@@ -3,20 +3,8 @@
 from collections.abc import Sequence
 
 from pparm_smc.crypto.rings import WordRing
-from pparm_smc.lab.lessons.lesson import (
-    SEEDS_STEP,
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
-    equation,
-    explain_run,
-    party_names,
-    recorded,
-    sum_text,
-    what_total_reveals,
-    whole_numbers,
-)
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
+from pparm_smc.lab.lessons.text import equation, party_names, sum_text, total_leak, whole_numbers
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
@@ -38,7 +26,6 @@ def teach(inputs: Sequence[str]) -> Lesson:
         ("kept", "input"): StepText(
             "Private numbers", "Each party has a number that it never sends."
         ),
-        ("sent", "seeds"): SEEDS_STEP,
         # A session of two parties also prepares oblivious transfers, which a sum does not use.
         ("kept", "base key"): None,
         ("sent", "base offer"): None,
@@ -52,9 +39,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         f"{len(names)} parties want the total of their numbers, without showing the numbers. They "
         f"work modulo {ring.modulus}, which is more than the total.",
         "The total. Any coalition learns only what follows from it and from its own numbers.",
-        explain_run(
-            names, views, steps, lambda coalition: what_total_reveals(names, numbers, coalition)
-        ),
+        explain(names, views, steps, lambda coalition: total_leak(names, numbers, coalition)),
     )
 
 

@@ -6,17 +6,8 @@ from pparm_smc.crypto import group
 from pparm_smc.data.names import clean
 from pparm_smc.errors import InputError
 from pparm_smc.escaping import printable
-from pparm_smc.lab.lessons.lesson import (
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
-    explain_run,
-    list_text,
-    party_names,
-    recorded,
-    short_hex,
-)
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
+from pparm_smc.lab.lessons.text import list_text, party_names, short_hex
 from pparm_smc.mpc.union import unite_points
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry, View
@@ -132,7 +123,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
         "Secure set union",
         f"{len(names)} parties want the union of their sets, without showing who holds which item.",
         "The union, the size of each set, and the sizes of their overlaps.",
-        explain_run(names, views, steps, verdict),
+        explain(names, views, steps, verdict),
     )
 
 

@@ -7,19 +7,8 @@ import numpy as np
 from pparm_smc.crypto import shamir
 from pparm_smc.crypto.rings import Elements, PrimeField
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import (
-    NAMES,
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
-    equation,
-    explain_run,
-    list_text,
-    recorded,
-    sum_text,
-    whole_number,
-)
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
+from pparm_smc.lab.lessons.text import NAMES, equation, list_text, sum_text, whole_number
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry
 from pparm_smc.party.run import run
@@ -129,7 +118,7 @@ def teach(inputs: Sequence[str], parties: int, threshold: int | None) -> Lesson:
         f"A dealer splits a secret among {parties} parties, so that any {needed} of them can find "
         f"it and fewer cannot. They work modulo {prime}.",
         f"To fewer than {needed} parties, nothing. To any {needed} together, the secret.",
-        explain_run(names, views, steps, verdict),
+        explain(names, views, steps, verdict),
     )
 
 

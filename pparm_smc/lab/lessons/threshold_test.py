@@ -7,18 +7,12 @@ from operator import xor
 import numpy as np
 
 from pparm_smc.errors import InputError
-from pparm_smc.lab.lessons.lesson import (
+from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
+from pparm_smc.lab.lessons.text import (
     LARGEST_NUMBER,
-    SEEDS_STEP,
-    Lesson,
-    StepText,
-    StepTexts,
-    ValueText,
     equation,
-    explain_run,
     list_text,
     party_names,
-    recorded,
     sum_text,
     whole_numbers,
 )
@@ -29,12 +23,12 @@ from pparm_smc.net.view import Entry
 from pparm_smc.party.run import run
 
 _ADDEND_HOLDERS = (0, 1)
-_COMPUTING_PARTIES = (0, 1, 2)
+_COMPUTING = (0, 1, 2)  # the parties that evaluate the gates
 
 
 def teach(inputs: Sequence[str], threshold: int) -> Lesson:
     numbers = whole_numbers(inputs)
-    names = party_names(len(numbers), len(_COMPUTING_PARTIES), "numbers")
+    names = party_names(len(numbers), len(_COMPUTING), "numbers")
     if not 0 <= threshold <= LARGEST_NUMBER:
         raise InputError(f"--threshold must be from 0 to {LARGEST_NUMBER}, not {threshold}")
     width = max(sum(numbers), threshold, 1).bit_length() + 1  # with a sign bit
@@ -45,9 +39,7 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         await at_least(await Session.start(net, collusion=1), [mine], threshold, bound)
 
     views = run(protocol, numbers, names=names, record=True).views
-    addends = [
-        recorded(views[party], "kept", "addend").item() % modulus for party in _ADDEND_HOLDERS
-    ]
+    addends = [recorded(views[p], "kept", "addend").item() % modulus for p in _ADDEND_HOLDERS]
     outsiders = range(len(_ADDEND_HOLDERS), len(names))
     sent = {p: recorded(views[p], "sent", "masked share").item() % modulus for p in outsiders}
     drawn = {party: (numbers[party] - sent[party]) % modulus for party in outsiders}
@@ -66,29 +58,24 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         return ValueText(addends[party], working, f"Nobody works out {excess}." if party else "")
 
     def shared(party: int, entry: Entry) -> ValueText:
-        masked = _first_test_bits(entry.value)
+        masked = _bit_string(entry.value)
         mask = binary(int(masked, 2) ^ addends[party])
-        holder = names[_COMPUTING_PARTIES[party - 1]]
+        holder = names[_COMPUTING[party - 1]]
         working = f"{binary(addends[party])} XOR {mask} = {masked}; {holder} draws the {mask} too"
         return ValueText(masked, working)
 
     def gates(party: int, entry: Entry) -> ValueText:
-        if party != _COMPUTING_PARTIES[-1]:
-            return ValueText(_first_test_bits(entry.value))
+        if party != _COMPUTING[-1]:
+            return ValueText(_bit_string(entry.value))
         layer = views[party].find("sent", "and").index(entry)
-        outputs = reduce(
-            xor, (views[p].find("sent", "and")[layer].value for p in _COMPUTING_PARTIES)
-        )
-        bits = _first_test_bits(outputs)
-        aside = f"The three XOR to the gates' outputs, {bits}, which nobody sees."
-        return ValueText(_first_test_bits(entry.value), aside=aside)
+        outputs = reduce(xor, (views[p].find("sent", "and")[layer].value for p in _COMPUTING))
+        aside = f"The three XOR to the gates' outputs, {_bit_string(outputs)}, which nobody sees."
+        return ValueText(_bit_string(entry.value), aside=aside)
 
     def answer(party: int, entry: Entry) -> ValueText:
-        bits = " XOR ".join(
-            _first_test_bits(recorded(views[p], "sent", "at least")) for p in _ADDEND_HOLDERS
-        )
+        bits = [_bit_string(recorded(views[p], "sent", "at least")) for p in _ADDEND_HOLDERS]
         reached = entry.value.item()
-        return ValueText("yes" if reached else "no", f"{bits} = {int(reached)}")
+        return ValueText("yes" if reached else "no", f"{' XOR '.join(bits)} = {int(reached)}")
 
     def verdict(coalition: list[int]) -> str:
         others = [party for party in range(len(names)) if party not in coalition]
@@ -98,7 +85,7 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         if set(_ADDEND_HOLDERS) <= set(coalition):
             found = (f"{names[p]}'s number is {(sent[p] + drawn[p]) % modulus}" for p in others)
             return f"Alice and Bob hold both parts of every other number: {list_text(found)}."
-        if len(set(_COMPUTING_PARTIES).intersection(coalition)) > 1:
+        if len(set(_COMPUTING).intersection(coalition)) > 1:
             total = (sum(addends) + threshold) % modulus
             return (
                 f"Two of the three who compute hold all the shares of both addends. The total is "
@@ -111,7 +98,6 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
 
     steps: StepTexts = {
         ("kept", "input"): StepText("Private counts", "Each party has counted an itemset at home."),
-        ("sent", "seeds"): SEEDS_STEP,
         ("kept", "shares to test"): None,  # the inputs again
         ("sent", "masked share"): StepText(
             "Everything moves to Alice and Bob",
@@ -142,7 +128,7 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         ("sent", "at least"): StepText(
             "One bit is opened",
             "The top bit is flipped, so that 1 means yes. Alice and Bob publish their shares.",
-            lambda party, entry: ValueText(_first_test_bits(entry.value)),
+            lambda party, entry: ValueText(_bit_string(entry.value)),
         ),
         ("opened", "at least"): StepText(
             "The verdict", f"Everyone learns whether the total is at least {threshold}.", answer
@@ -155,10 +141,10 @@ def teach(inputs: Sequence[str], threshold: int) -> Lesson:
         f"{modulus}.",
         "One bit, provided that no two parties collude. This is how a mining job keeps the count "
         "of an infrequent itemset secret.",
-        explain_run(names, views, steps, verdict),
+        explain(names, views, steps, verdict),
     )
 
 
-def _first_test_bits(words: Array) -> str:
+def _bit_string(words: Array) -> str:
     """The first test's bit of each plane, the highest first."""
     return "".join(map(str, (words.reshape(-1)[::-1] & np.uint64(1)).tolist()))
