@@ -1,11 +1,20 @@
-"""The key holder decrypts what the aggregator was given, before it is added up."""
+"""The aggregator and the key holder together decrypt one party's counts.
+
+In the usual homomorphic sum, every party encrypts its counts under one Paillier key. The aggregator
+multiplies the ciphertexts, and the key holder should decrypt only that product. But the same key
+opens each single ciphertext, so these two learn any party's counts, however many parties there are.
+"""
 
 import numpy as np
 
 from pparm_smc.crypto.rings import Elements
-from pparm_smc.lab.attacks.default_protocol import pool_shares
-from pparm_smc.lab.attacks.demonstration import Attempt, Demonstration
-from pparm_smc.lab.attacks.scene import Coalition, Counting, Scene
+from pparm_smc.lab.attacks.demonstration import (
+    Coalition,
+    CountingExperiment,
+    Demonstration,
+    Experiment,
+)
+from pparm_smc.lab.attacks.shamir_sum import pool_shares
 from pparm_smc.limits import KEY_BITS
 from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER
 
@@ -26,8 +35,8 @@ def decrypt_counts(coalition: Coalition, victim: int, level: int = 1) -> Element
     return np.array(packing.unpack(plaintexts, len(own)))
 
 
-def demonstrate(scene: Scene) -> Demonstration:
-    counting, members = Counting(scene, _VICTIM), [AGGREGATOR, KEY_HOLDER]
+def demonstrate(experiment: Experiment) -> Demonstration:
+    counting, members = CountingExperiment(experiment, _VICTIM), [AGGREGATOR, KEY_HOLDER]
     encrypted, default = counting.run(protocol="paillier-sum", key_bits=KEY_BITS[0]), counting.run()
     guesses = {
         "paillier-sum": decrypt_counts(Coalition(encrypted.views, members), _VICTIM),
@@ -41,10 +50,7 @@ def demonstrate(scene: Scene) -> Demonstration:
         "default protocol the same two open Erin's message to Alice with the seed that Bob holds.",
         "counts",
         counting.truth,
-        [
-            Attempt.on_counts(job, members, counting.items, counts, counting.truth)
-            for job, counts in guesses.items()
-        ],
+        [counting.score(job, members, counts) for job, counts in guesses.items()],
         "One key opens every message, however many parties there are and however long the key "
         "is. In the default protocol Erin's message is also under Carol's seed. With three or four "
         "parties it withstands only one by default, so two need --collusion 2.",

@@ -1,4 +1,13 @@
-"""Lessons: a real building block on tiny inputs, with the arithmetic of every step."""
+"""Lessons: a real building block on tiny inputs, with the arithmetic of every step.
+
+Each lesson is a module with a function `teach`. It runs the code that mining jobs run, in memory,
+and records every party's view. A table then gives each label in those views a title, a sentence and
+the arithmetic behind its value, and `lesson.explain` makes the steps from it.
+
+The set union follows Clifton, Kantarcioglu, Vaidya, Lin and Zhu (2002). Two other lessons show
+Shamir's secret sharing and Paillier's encryption. A module loads only when its lesson is run, so
+listing the lessons is quick.
+"""
 
 import importlib
 from collections.abc import Mapping, Sequence
@@ -10,7 +19,7 @@ if TYPE_CHECKING:
     from pparm_smc.lab.lessons.lesson import Lesson
 
 
-class Subject(NamedTuple):
+class LessonSpec(NamedTuple):
     """`options` holds the options that the lesson takes, with their defaults."""
 
     summary: str
@@ -20,18 +29,20 @@ class Subject(NamedTuple):
 
 # Each is the `teach` of the module with its name.
 LESSONS = {
-    "secure-sum": Subject("add numbers under masks that cancel", ["3", "5", "9"]),
-    "set-union": Subject(
+    "secure-sum": LessonSpec("add numbers under masks that cancel", ["3", "5", "9"]),
+    "set-union": LessonSpec(
         "unite sets under layers of a commutative cipher", ["milk,tea", "milk,rice", "jam"]
     ),
-    "scalar-product": Subject("count the rows in which two columns are both 1", ["1011", "1101"]),
-    "paillier-counting": Subject("add counts while they are encrypted", ["3", "5", "9"]),
-    "shamir-sharing": Subject(
+    "scalar-product": LessonSpec(
+        "count the rows in which two columns are both 1", ["1011", "1101"]
+    ),
+    "paillier-counting": LessonSpec("add counts while they are encrypted", ["3", "5", "9"]),
+    "shamir-sharing": LessonSpec(
         "split a secret so that enough shares give it back",
         ["42"],
         {"parties": 5, "threshold": None},
     ),
-    "threshold-test": Subject(
+    "threshold-test": LessonSpec(
         "learn whether a total is high enough, and no more", ["3", "5", "9"], {"threshold": 15}
     ),
 }
@@ -41,10 +52,10 @@ def teach(name: str, inputs: Sequence[str | int] = (), **options: int) -> "Lesso
     """Run a lesson on inputs as `pparm lesson` takes them, or on its example."""
     if name not in LESSONS:
         raise InputError(f"there is no lesson {name!r}; choose from {', '.join(LESSONS)}")
-    subject = LESSONS[name]
-    if unknown := sorted(options.keys() - subject.options.keys()):
+    spec = LESSONS[name]
+    if unknown := sorted(options.keys() - spec.options.keys()):
         raise InputError(f"{name} takes no --{unknown[0]}")
     module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
-    typed = [str(one) for one in inputs or subject.example]
-    lesson: Lesson = module.teach(typed, **{**subject.options, **options})
+    typed = [str(one) for one in inputs or spec.example]
+    lesson: Lesson = module.teach(typed, **{**spec.options, **options})
     return lesson

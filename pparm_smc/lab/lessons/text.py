@@ -1,14 +1,16 @@
-"""Reading what a teacher types, and the phrases that lessons have in common."""
+"""Parsing a lesson's inputs, and writing numbers, lists and equations as text."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from pparm_smc.errors import InputError
 
 NAMES = ("Alice", "Bob", "Carol", "Dave", "Erin", "Frank")
 LARGEST_NUMBER = 9999
+_OCTETS_SHOWN = 3
 
 
-def cast(count: int, least: int, what: str) -> list[str]:
+def party_names(count: int, least: int, what: str) -> list[str]:
     """Names for as many parties as there are inputs."""
     if not least <= count <= len(NAMES):
         raise InputError(f"give {least} to {len(NAMES)} {what}, one for each party, not {count}")
@@ -27,12 +29,12 @@ def whole_numbers(inputs: Sequence[str]) -> list[int]:
     return [whole_number(word) for word in " ".join(inputs).replace(",", " ").split()]
 
 
-def listed(words: Iterable[object]) -> str:
+def list_text(words: Iterable[object]) -> str:
     *others, last = map(str, words)
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def added(terms: Iterable[object]) -> str:
+def sum_text(terms: Iterable[object]) -> str:
     return " + ".join(map(str, terms)).replace("+ -", "- ")
 
 
@@ -41,11 +43,16 @@ def equation(left: str, value: int, modulus: int) -> str:
     return f"{left} = {value % modulus} (mod {modulus})"
 
 
-def by_subtraction(names: Sequence[str], numbers: Sequence[int], coalition: Collection[int]) -> str:
+def total_leak(names: Sequence[str], numbers: Sequence[int], coalition: Collection[int]) -> str:
     """What the total tells a coalition, which knows its own numbers."""
     others = [name for party, name in enumerate(names) if party not in coalition]
     own = [numbers[party] for party in coalition]
     rest = f"{' - '.join(map(str, [sum(numbers), *own]))} = {sum(numbers) - sum(own)}"
     if len(others) == 1:
         return f"The total gives away {others[0]}'s number: {rest}. No protocol can prevent that."
-    return f"The numbers of {listed(others)} add up to {rest}. How that splits stays hidden."
+    return f"The numbers of {list_text(others)} add up to {rest}. How that splits stays hidden."
+
+
+def short_hex(octets: Any) -> str:
+    """Enough of a key or a point to tell it from the others."""
+    return bytes(octets)[:_OCTETS_SHOWN].hex()
