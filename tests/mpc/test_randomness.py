@@ -1,0 +1,56 @@
+"""Streams, tweaks and shuffles, in the cases that the small whole jobs do not reach."""
+
+import numpy as np
+import pytest
+
+from pparm_smc.crypto import group
+from pparm_smc.crypto.extension import PadHash
+from pparm_smc.crypto.prg import Prg
+from pparm_smc.mpc import commutative
+from pparm_smc.mpc.seeds import Seeds
+from pparm_smc.party.run import run
+
+
+def test_long_draws_repeat_no_block():
+    prg = Prg()
+    blocks = np.concatenate([prg.array([2**14], "V16") for _ in range(2)]).tolist()
+    assert len(set(blocks)) == len(blocks)
+
+
+def test_long_hashes_repeat_no_tweak():
+    pads, zeros = PadHash(bytes(16)), np.zeros((3 * 2**13 + 5, 2), np.uint64)
+    blocks = np.concatenate([pads(zeros)[0] for _ in range(2)]).view("V16").ravel().tolist()
+    assert len(set(blocks)) == len(blocks)
+
+
+@pytest.mark.parametrize("purpose", ["field shares", "bit shares", "sum", "gather", "zero"])
+def test_a_stream_follows_from_its_pairs_seed_and_from_nothing_that_others_know(purpose):
+    def drawn(pairs, others):
+        seeds = Seeds(0, [others, pairs, others], [others] * 3, salt=others)
+        return seeds.stream(0, 1, purpose).array([16], np.uint8).tobytes()
+
+    assert drawn(b"a", b"x") != drawn(b"b", b"x")
+
+
+@pytest.mark.parametrize("shuffles", [True, False])
+@pytest.mark.parametrize("back_to_first", [True, False])
+def test_each_turn_of_decryption_hides_the_order(back_to_first, shuffles, monkeypatch):
+    if not shuffles:
+        monkeypatch.setattr(commutative, "shuffled", lambda points: points)
+    points = group.hash_to_points(b"%d" % number for number in range(30))
+
+    async def protocol(net, key):
+        return await commutative.decrypt_in_turn(net, key, points, 30, back_to_first=back_to_first)
+
+    def orders():
+        keys = [group.random_scalar() for _ in range(3)]
+        outcome = run(protocol, keys, record=True)
+        for key, view, output in zip(keys, outcome.views, outcome.outputs, strict=True):
+            before = [points, *(entry.value for entry in view.find("received"))][-1]
+            after = view.find("sent")[-1].value if output is None else output
+            places = group.unstack(before)
+            yield [places.index(group.multiply(key, point)) for point in group.unstack(after)]
+
+    # Two random orders agree in 15 places with odds below 1e-12.
+    for one, other in zip(orders(), orders(), strict=True):
+        assert (np.equal(one, other).sum() < 15) == shuffles
