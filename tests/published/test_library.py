@@ -1,5 +1,8 @@
 """The public building blocks, used as their docs say."""
 
+from dataclasses import make_dataclass
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -20,8 +23,19 @@ def in_session(block):
     return protocol
 
 
+def is_documented(public):
+    """Dataclasses and named tuples without a docstring get their signature as one."""
+    text = (public.__doc__ or "").strip()
+    return bool(text) and not text.startswith(f"{public.__name__}(")
+
+
 def test_every_public_name_is_documented():
-    assert all(getattr(blocks, name).__doc__ for name in blocks.__all__)
+    assert [name for name in blocks.__all__ if not is_documented(getattr(blocks, name))] == []
+
+
+def test_a_generated_docstring_does_not_count():
+    generated = [make_dataclass("Pair", ["left"]), NamedTuple("Pair", [("left", int)])]
+    assert all(one.__doc__ and not is_documented(one) for one in generated)
 
 
 @settings(max_examples=12)
