@@ -6,6 +6,8 @@ Names load on first use, so that a party and `pparm --help` start fast.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from pparm_smc.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from pparm_smc.api import mine as mine
     from pparm_smc.api import submit as submit
@@ -14,8 +16,8 @@ if TYPE_CHECKING:
     from pparm_smc.errors import RefusedError as RefusedError
     from pparm_smc.errors import RunError as RunError
     from pparm_smc.lab.costs import compare as compare
-    from pparm_smc.mining.result import Result as Result
     from pparm_smc.report.page import write_report as write_report
+    from pparm_smc.results.result import Result as Result
     from pparm_smc.sanitize.hiding.api import compare_hiding as compare_hiding
     from pparm_smc.sanitize.hiding.api import evaluate as evaluate
     from pparm_smc.sanitize.hiding.api import hide as hide
@@ -23,12 +25,10 @@ if TYPE_CHECKING:
     from pparm_smc.sanitize.randomize.api import evaluate_estimates as evaluate_estimates
     from pparm_smc.sanitize.randomize.api import randomize as randomize
 
-__version__ = "0.1.0"
-
 _MODULE_OF = {
     "mine": "api",
     "submit": "api",
-    "Result": "mining.result",
+    "Result": "results.result",
     "write_report": "report.page",
     "hide": "sanitize.hiding.api",
     "evaluate": "sanitize.hiding.api",

@@ -8,21 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from pparm_smc.data.lists import PathLike, load_catalog, load_labels
+from pparm_smc.data.catalog import PathLike, load_catalog, load_labels
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
+from pparm_smc.job.registry import import_protocol
+from pparm_smc.job.spec import Job, make_job
 from pparm_smc.net.events import Listener, print_note
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.party.given import Given
-from pparm_smc.party.local_job import run_job
-from pparm_smc.party.run import Transport
-from pparm_smc.protocols.job import Job, make_job
-from pparm_smc.protocols.table import import_protocol
+from pparm_smc.runtime.local.inputs import Given
+from pparm_smc.runtime.local.job import run_job
+from pparm_smc.runtime.local.run import Transport
 from pparm_smc.util.options import keywords, take_options
 
 if TYPE_CHECKING:
-    from pparm_smc.mining.result import Result
-    from pparm_smc.party.served.submission import Answer
+    from pparm_smc.results.result import Result
+    from pparm_smc.runtime.service.client import Answer
 
 Only = Literal["closed", "maximal"]
 
@@ -102,8 +102,8 @@ def submit_for_json(
 
     Without a catalog, it loads neither numpy nor the mining code.
     """
-    from pparm_smc.party.served.folder import Folder
-    from pparm_smc.party.served.submission import submit_job
+    from pparm_smc.runtime.service.client import submit_job
+    from pparm_smc.runtime.service.config.folder import Folder
 
     party = Folder.read(Path(folder))
     party.check_peers()

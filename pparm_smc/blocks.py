@@ -18,24 +18,25 @@ from pparm_smc.crypto.shamir import interpolate as shamir_interpolate
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import DEFAULT_KEY_BITS, MAX_DISTINCT_ITEMS, MAX_NAME_BYTES
-from pparm_smc.mining.counting import Tally
-from pparm_smc.mining.levels import Verdict, find_itemsets
-from pparm_smc.mpc import anyone, sums
-from pparm_smc.mpc import scalar_product as products
+from pparm_smc.mining.apriori import Verdict, find_itemsets
+from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mpc import sums
 from pparm_smc.mpc import threshold as comparison
-from pparm_smc.mpc.announce import unite_names
-from pparm_smc.mpc.encrypted_sum import KEY_HOLDER, encrypted_sum
-from pparm_smc.mpc.intersection import intersection_sizes
+from pparm_smc.mpc.homomorphic.sums import KEY_HOLDER, encrypted_sum
+from pparm_smc.mpc.products import scalar as products
+from pparm_smc.mpc.secure_or import agree_bounds
+from pparm_smc.mpc.secure_or import secure_or as or_of_bits
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.subnet import Subnet
+from pparm_smc.mpc.sets.commutative import intersection_sizes
+from pparm_smc.mpc.sets.names import unite_names
 from pparm_smc.net.meter import Cost
-from pparm_smc.net.network import AtMost, Network
+from pparm_smc.net.network import AtMost, Network, Subnet
 from pparm_smc.net.view import View
-from pparm_smc.party.run import run
-from pparm_smc.party.task import Outcome
+from pparm_smc.protocols.literature.announcements import announce_counts
+from pparm_smc.protocols.literature.horizontal import mine_by_sums
 from pparm_smc.protocols.party import Findings, Party
-from pparm_smc.protocols.published.rows import mine_by_sums
-from pparm_smc.protocols.published.telling import announce_counts
+from pparm_smc.runtime.local.run import run
+from pparm_smc.runtime.local.task import Outcome
 
 __all__ = [
     "AtMost",
@@ -115,7 +116,7 @@ async def secure_or(session: Session, label: str, mine: ArrayLike) -> NDArray[np
     collude. Rounds: 2, and log2(n) layers of ANDs.
     """
     votes = _bits(mine)
-    return (await anyone.secure_or(session, label, votes.reshape(-1))).reshape(votes.shape)
+    return (await or_of_bits(session, label, votes.reshape(-1))).reshape(votes.shape)
 
 
 async def scalar_product(session: Session, mine: ArrayLike) -> int:
@@ -151,7 +152,7 @@ async def set_union(session: Session, mine: Iterable[str]) -> list[str]:
     Rounds: those of four `secure_or`, and of two more each time that hashes collide.
     """
     strings = _strings(mine)
-    (bound,) = await anyone.agree_bounds(session, "sizes", [len(strings)], MAX_DISTINCT_ITEMS)
+    (bound,) = await agree_bounds(session, "sizes", [len(strings)], MAX_DISTINCT_ITEMS)
     return await unite_names(session, strings, bound)
 
 
@@ -179,8 +180,7 @@ async def paillier_sum(
 
     Reveals: the totals. Assumes: semi-honest parties; that those two do not collude. Rounds: 4.
     """
-    from pparm_smc.mpc.paillier_counts import PaillierCounts
-    from pparm_smc.mpc.paillier_link import PaillierLink
+    from pparm_smc.mpc.homomorphic.paillier import PaillierCounts, PaillierLink
 
     counts, bound = np.asarray(mine), net.size * int(largest)
     if not 0 <= bound < 2**63:

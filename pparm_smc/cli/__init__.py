@@ -10,9 +10,9 @@ from typing import NoReturn
 
 import click
 
-from pparm_smc import __version__
 from pparm_smc.errors import PparmError
-from pparm_smc.escaping import printable
+from pparm_smc.util.text import printable
+from pparm_smc.version import __version__
 
 # Each is the `command` of the module with its name.
 _COMMANDS = [

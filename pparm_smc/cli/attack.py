@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import source_options
 from pparm_smc.lab.attacks import ATTACKS, attack
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.options import derived
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import derived, source_options
 from pparm_smc.errors import RunError
-from pparm_smc.escaping import printable
+from pparm_smc.job.spec import Job
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.protocols.job import Job
 from pparm_smc.util.options import options_of
+from pparm_smc.util.text import printable
 
 _OPTIONS = options_of(Job, LinkSettings)
 del _OPTIONS["protocol"]  # which takes more than names here
@@ -101,7 +100,7 @@ def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, A
 
     paths = [*files, *(make_source(file, **source).path for file in files), options["catalog"]]
     if options["served"] is not None:
-        from pparm_smc.party.served.folder import Folder
+        from pparm_smc.runtime.service.config.folder import Folder
 
         paths += Folder.open(options["served"]).files()
     return [Path(path) for path in paths if path]

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.destination import output_options
 from pparm_smc.cli.mine import mine_files, trace_option
 from pparm_smc.cli.options import job_options
+from pparm_smc.cli.output import output_options
 
 
 @click.command("demo")

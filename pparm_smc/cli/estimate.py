@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.destination import Destination, output_options
 from pparm_smc.cli.hiding_options import print_notes, threshold_options
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import source_options
+from pparm_smc.cli.output import Destination, output_options
 
 _SAFE_STANDARD_ERRORS = 3
 

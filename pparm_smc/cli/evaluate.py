@@ -14,7 +14,7 @@ from pparm_smc.cli.hiding_options import (
     threshold_options,
     use_one_blas_thread,
 )
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import source_options
 
 _THRESHOLDS = {"min_support", "min_count", "max_length"}
 _HIDING = {"sensitive", "min_confidence"}
@@ -76,9 +76,9 @@ def _allow_only(given: dict[str, Any], allowed: set[str], task: str) -> None:
 
 
 def _compare(data: str, source: dict[str, Any], given: dict[str, Any]) -> Any:
-    from pparm_smc.pictures import check_picture
     from pparm_smc.sanitize.hiding.api import compare_hiding
     from pparm_smc.sanitize.inputs import Dataset
+    from pparm_smc.util.plots import check_picture
 
     plot, algorithms = given.pop("plot", None), given.pop("algorithm", "all")
     if plot:

@@ -30,8 +30,8 @@ def command(
 ) -> None:
     """Write synthetic baskets, in the manner of IBM Quest."""
     from pparm_smc.data.synthetic import generate
-    from pparm_smc.data.write import write_baskets
-    from pparm_smc.files import check_output
+    from pparm_smc.data.writing.writer import write_baskets
+    from pparm_smc.util.files import check_output
 
     check_output(output)
     baskets = generate(

@@ -13,15 +13,15 @@ from pparm_smc.cli.hiding_options import (
     threshold_options,
     use_one_blas_thread,
 )
-from pparm_smc.cli.source_options import source_options
-from pparm_smc.escaping import printable
+from pparm_smc.cli.options import source_options
+from pparm_smc.util.text import printable
 
 
 def _list_algorithms(context: click.Context, option: click.Parameter, wanted: bool) -> None:
     if not wanted:
         return
     from pparm_smc.sanitize.hiding.registry import ALGORITHMS
-    from pparm_smc.terminal import columns
+    from pparm_smc.util.text import columns
 
     rows = [(each.name, each.hides, f"{each.edit} {each.summary}") for each in ALGORITHMS]
     click.echo("\n".join(columns([("algorithm", "hides", "what it does"), *rows], "<<<")))

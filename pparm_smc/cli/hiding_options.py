@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pparm_smc.cli.options import support_options, together
-from pparm_smc.escaping import printable
+from pparm_smc.util.text import printable
 
 threshold_options = together(
     support_options,

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from pparm_smc.errors import InputError
-from pparm_smc.escaping import printable
 from pparm_smc.lab.lessons import LESSONS, teach
+from pparm_smc.util.text import printable
 
 
 @click.command("lesson")

@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.destination import Destination, output_options
-from pparm_smc.cli.options import job_options
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import job_options, source_options
+from pparm_smc.cli.output import Destination, output_options
 from pparm_smc.errors import InputError
 
 trace_option = click.option(
@@ -33,7 +32,7 @@ def command(files: tuple[str, ...], source: dict[str, Any], **options: Any) -> N
 
 def mine_files(files: tuple[str, ...], source: dict[str, Any], options: dict[str, Any]) -> None:
     from pparm_smc.api import mine
-    from pparm_smc.cli.progress import show_progress
+    from pparm_smc.cli.output import show_progress
     from pparm_smc.data.source import make_source
 
     destination = Destination.take(options)

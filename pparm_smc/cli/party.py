@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import source_options
 from pparm_smc.errors import InputError
-from pparm_smc.escaping import printable
+from pparm_smc.util.text import printable
 
 if TYPE_CHECKING:
-    from pparm_smc.net.identity import Card
-    from pparm_smc.protocols.table import Partition
+    from pparm_smc.job.registry import Partition
+    from pparm_smc.net.grpc.identity import Card
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 _days_option = click.option(
@@ -67,8 +67,8 @@ def init(
 ) -> None:
     """Make a key, party.toml, a public card and an empty peers/ in DIR."""
     from pparm_smc.data.source import make_source
-    from pparm_smc.party.served.policy import Policy
-    from pparm_smc.party.served.setup import create_party
+    from pparm_smc.runtime.service.config.policy import Policy
+    from pparm_smc.runtime.service.config.setup import create_party
 
     its_data = make_source(data, **source)
     if partition == "vertical" and not its_data.id:
@@ -96,7 +96,7 @@ def renew(folder: Path, days: int) -> None:
 
     To change the key as well, move party.key away first.
     """
-    from pparm_smc.party.served.setup import renew_card
+    from pparm_smc.runtime.service.config.setup import renew_card
 
     _announce(folder, renew_card(folder, days))
     _say("Once they have it, restart every party.")
@@ -109,7 +109,7 @@ def check(folder: Path) -> None:
 
     The exit status is 1 if there is a problem.
     """
-    from pparm_smc.party.served.check import check_party
+    from pparm_smc.runtime.service.check import check_party
 
     levels = set()
     for level, subject, text in check_party(folder):
@@ -122,8 +122,8 @@ def check(folder: Path) -> None:
 @folder_argument
 def health(folder: Path) -> None:
     """Exit with status 0 if the party of DIR is serving."""
-    from pparm_smc.party.served.dial import check_health
-    from pparm_smc.party.served.folder import Folder
+    from pparm_smc.runtime.service.config.folder import Folder
+    from pparm_smc.runtime.service.probe import check_health
 
     check_health(Folder.open(folder))
     _say("serving")
@@ -137,7 +137,7 @@ def serve(folder: Path) -> None:
     import logging
     import signal
 
-    from pparm_smc.party.served.service import Service
+    from pparm_smc.runtime.service.server import Service
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("pparm_smc").setLevel(logging.INFO)
@@ -154,9 +154,9 @@ def serve(folder: Path) -> None:
 
 
 def _announce(folder: Path, card: "Card") -> None:
-    from pparm_smc.party.served.cards import spoken_fingerprint
-    from pparm_smc.party.served.folder import card_path
-    from pparm_smc.party.served.trust import expiry
+    from pparm_smc.runtime.service.config.cards import spoken_fingerprint
+    from pparm_smc.runtime.service.config.folder import card_path
+    from pparm_smc.runtime.service.config.trust import expiry
 
     _say(f"Wrote {card_path(folder, card.name)}, valid until {expiry(card):%Y-%m-%d}.")
     _say(f"Fingerprint: {spoken_fingerprint(card)}")

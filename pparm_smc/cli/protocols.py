@@ -1,14 +1,28 @@
 """`pparm protocols`."""
 
 import json
+from typing import NamedTuple
 
 import click
 
 from pparm_smc.errors import InputError
-from pparm_smc.protocols import comparison
-from pparm_smc.terminal import wrapped
+from pparm_smc.job.registry import PROTOCOLS, Protocol
+from pparm_smc.util.options import flag
+from pparm_smc.util.text import wrapped
 
 _WIDTH = 80
+
+
+class ProtocolFacts(NamedTuple):
+    name: str
+    partition: str
+    parties: str
+    summary: str
+    also_reveals: list[str]
+    broken_by: str
+    full_guarantee: bool
+    hides_supports: bool
+    options: list[str]
 
 
 @click.command("protocols")
@@ -21,7 +35,7 @@ def command(names: tuple[str, ...], as_json: bool, markdown: bool) -> None:
     "Also reveals" is what a protocol shows beyond the full guarantee. One that shows anything
     more runs only when --protocol names it.
     """
-    rows = {row.name: row for row in comparison.rows()}
+    rows = {row.name: row for row in _facts()}
     for name in names:
         if name not in rows:
             raise InputError(f"there is no protocol {name!r}; choose from {', '.join(rows)}")
@@ -29,14 +43,14 @@ def command(names: tuple[str, ...], as_json: bool, markdown: bool) -> None:
         raise InputError("--markdown prints the whole table, so give it alone")
     chosen = [rows[name] for name in names or rows]
     if markdown:
-        click.echo(comparison.markdown())
+        click.echo(markdown_table())
     elif as_json:
         click.echo(json.dumps([row._asdict() for row in chosen], indent=2))
     else:
         click.echo("\n\n".join(map(_describe, chosen)))
 
 
-def _describe(row: comparison.Row) -> str:
+def _describe(row: ProtocolFacts) -> str:
     facts = [row.summary]
     facts += [f"also reveals: {leak}" for leak in row.also_reveals or ["nothing"]]
     facts.append(f"broken by: {row.broken_by}")
@@ -46,3 +60,36 @@ def _describe(row: comparison.Row) -> str:
     title = f"{click.style(row.name, bold=True)} ({partition}; parties: {row.parties})"
     lines = [line for fact in facts for line in wrapped(fact, "  ", "  ", _WIDTH)]
     return "\n".join([title, *lines])
+
+
+def _facts() -> list[ProtocolFacts]:
+    return [
+        ProtocolFacts(
+            name=name,
+            partition="both" if len(protocol.modules) > 1 else next(iter(protocol.modules)),
+            parties=_parties(protocol),
+            summary=protocol.summary,
+            also_reveals=[] if protocol.full_guarantee else ["item names", *protocol.leaks],
+            broken_by=protocol.broken_by,
+            full_guarantee=protocol.full_guarantee,
+            hides_supports=protocol.hides_supports,
+            options=list(map(flag, protocol.options)),
+        )
+        for name, protocol in PROTOCOLS.items()
+    ]
+
+
+def markdown_table() -> str:
+    header = ["Protocol", "Partition", "Parties", "What it is", "Also reveals", "Broken by"]
+    lines = [[*header, "Can hide supports"], ["---"] * (len(header) + 1)]
+    for row in _facts():
+        reveals = "<br>".join(row.also_reveals) or "nothing"
+        cells = [f"`{row.name}`", row.partition, row.parties, row.summary, reveals, row.broken_by]
+        lines.append([*cells, "yes" if row.hides_supports else "no"])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _parties(protocol: Protocol) -> str:
+    if protocol.most_parties != protocol.least_parties:
+        return f"{protocol.least_parties} or more"
+    return f"{protocol.least_parties}" + " and a dealer" * protocol.dealer

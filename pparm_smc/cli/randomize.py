@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from pparm_smc.cli.hiding_options import json_option, print_json, print_notes
-from pparm_smc.cli.source_options import source_options
-from pparm_smc.escaping import printable
+from pparm_smc.cli.options import source_options
+from pparm_smc.util.text import printable
 
 
 @click.command("randomize")

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.destination import Destination, output_options
 from pparm_smc.cli.options import job_options
+from pparm_smc.cli.output import Destination, output_options
 from pparm_smc.cli.party import folder_argument, quieten_grpc
 from pparm_smc.errors import InputError
 
@@ -25,8 +25,8 @@ def command(folder: Path, **options: Any) -> None:
     """
     quieten_grpc()
     from pparm_smc.api import submit, submit_for_json
-    from pparm_smc.cli.progress import show_progress
-    from pparm_smc.party.served.folder import Folder
+    from pparm_smc.cli.output import show_progress
+    from pparm_smc.runtime.service.config.folder import Folder
 
     party, destination = Folder.read(folder), Destination.take(options)
     destination.check([party.source.path, options["catalog"], options["labels"]])

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc import limits
-from pparm_smc.crypto.cores import on_all_cores
 from pparm_smc.errors import InputError, require
+from pparm_smc.util.cores import on_all_cores
 
 gmpy2 = require("gmpy2", "paillier")
 phe = require("phe", "paillier")

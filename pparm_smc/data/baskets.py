@@ -3,14 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-BLOCK_ITEMS = 2**16  # worked on at a time, so that temporaries stay in the processor's cache
-
-Integers = NDArray[np.integer[Any]]
+from pparm_smc.util.arrays import BLOCK_ITEMS, Integers, offsets_of, ranges, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,26 +95,3 @@ def end_to_end(sets: Sequence[Baskets]) -> Baskets:
     lengths = np.concatenate([np.diff(each.offsets) for each in sets])
     items = np.concatenate([each.select(names).items for each in sets])
     return Baskets(names, offsets_of(lengths), items)
-
-
-def offsets_of(lengths: Integers) -> NDArray[np.int64]:
-    """Where runs of these lengths start, and where the last one ends."""
-    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def ranges(starts: Integers, lengths: Integers) -> NDArray[np.int64]:
-    """`range(start, start + length)` for each pair, end to end."""
-    offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-
-
-def row_blocks(offsets: NDArray[np.int64], most: int | None = None) -> Iterator[slice]:
-    """Cut rows into runs of at most `most` rows and items. A longer row stands alone."""
-    start, most = 0, most or BLOCK_ITEMS
-    while start < len(offsets) - 1:
-        ahead = offsets[start : start + most + 1]
-        size = max(1, int(np.searchsorted(ahead, ahead[0] + most, side="right")) - 1)
-        yield slice(start, start + size)
-        start += size

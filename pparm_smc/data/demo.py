@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.files import atomic_write
+from pparm_smc.util.files import atomic_write
 
 DEMO_MIN_SUPPORT = "5%"
 DEMO_MIN_CONFIDENCE = "0.7"

@@ -16,6 +16,11 @@ def clean(name: object) -> str:
     return unicodedata.normalize("NFC", str.strip(name))
 
 
+def unquote(cell: str) -> str:
+    cell = cell.strip(" \t")
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
+
+
 def compound_id(parts: Iterable[str]) -> str:
     """Join the parts of an id so that different parts never give the same id."""
     return "|".join(part.replace("\\", "\\\\").replace("|", "\\|") for part in parts)

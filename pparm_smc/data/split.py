@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.read import read, resolve_layout
+from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.read import read, resolve_layout
+from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.split import split
 from pparm_smc.errors import InputError
-from pparm_smc.party.given import Given
-from pparm_smc.protocols.table import Partition
+from pparm_smc.job.registry import Partition
+from pparm_smc.runtime.local.inputs import Given
 
 
 class Holdings:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.data.baskets import offsets_of
 from pparm_smc.errors import InputError
-from pparm_smc.mining.arrays import Indexes, KeyIndex, fold, objects
+from pparm_smc.util.arrays import Indexes, KeyIndex, fold, objects, offsets_of
 
 # One itemset a row. Items ascend within a row, and rows are in lexicographic order.
 Candidates = NDArray[np.int32]

@@ -9,17 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc import limits
-from pparm_smc.data.baskets import offsets_of
 from pparm_smc.errors import InputError, LimitError
-from pparm_smc.mining.arrays import (
-    Indexes,
-    later_siblings,
-    sibling_pairs,
-    slices,
-)
-from pparm_smc.mining.coroutines import run_now
+from pparm_smc.job.thresholds import simplest_ratio
+from pparm_smc.mining.apriori import run_now
 from pparm_smc.mining.itemsets import Itemsets, Lattice, Mask
-from pparm_smc.mining.thresholds import simplest_ratio
+from pparm_smc.util.arrays import Indexes, later_siblings, offsets_of, sibling_pairs, slices
 
 BATCH = 1 << 21  # rules in one call of `holds`
 _AT_ONCE = 1 << 16

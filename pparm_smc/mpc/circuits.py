@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pparm_smc.mpc.gates import Gates, Shared
+from pparm_smc.mpc.backends.gates import Gates, Shared
 
 
 async def all_of(gates: Gates, shared: Shared) -> Shared:

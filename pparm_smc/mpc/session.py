@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.mpc.gates import Gates
-from pparm_smc.mpc.replicated_gates import ReplicatedGates
-from pparm_smc.mpc.seeds import Seeds
-from pparm_smc.mpc.shamir_gates import ShamirGates
+from pparm_smc.mpc.backends.gates import Gates
+from pparm_smc.mpc.backends.replicated import ReplicatedGates
+from pparm_smc.mpc.backends.seeds import Seeds
+from pparm_smc.mpc.backends.shamir import ShamirGates
 from pparm_smc.net.network import Network
 
 
@@ -42,8 +42,8 @@ class Session:
         gates: Gates
         if backend == "ot" or not honest_majority:
             # The group library is slow to load, and only these gates need it.
-            from pparm_smc.mpc.transfer import Transfers
-            from pparm_smc.mpc.transfer_gates import TransferGates
+            from pparm_smc.mpc.backends.gmw import TransferGates
+            from pparm_smc.mpc.backends.ot import Transfers
 
             gates = TransferGates(net, seeds, collusion, await Transfers.start(net, seeds.salt))
         elif collusion == 1:

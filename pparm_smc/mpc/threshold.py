@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.rings import Elements, PrimeField, Ring, WordRing
-from pparm_smc.mining.arrays import slices
 from pparm_smc.mpc.circuits import sign_of_sum
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import gather_at_quorum
+from pparm_smc.util.arrays import slices
 
 _VALUES_A_PIECE = 2**17  # fit the processor's cache, and follow each other in the same round
 

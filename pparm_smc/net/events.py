@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pparm_smc.escaping import printable
+from pparm_smc.util.text import printable
 
 
 class Note(NamedTuple):

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pparm_smc.errors import PeerError, PparmError
-from pparm_smc.escaping import printable
 from pparm_smc.net.link_pb2 import Abort, Frame
 from pparm_smc.net.settings import LinkSettings
+from pparm_smc.util.text import printable
 
 # A sender is made to wait while this much of its traffic is unread.
 _MOST_UNREAD_BYTES = 16 * 2**20

@@ -6,13 +6,13 @@ from itertools import compress
 from pparm_smc.crypto.rings import WordRing
 from pparm_smc.errors import PublicInputError
 from pparm_smc.limits import MAX_DISTINCT_ITEMS
+from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mining.levels import Verdict
-from pparm_smc.mpc.announce import NAME_UNION_LABELS, unite_names
-from pparm_smc.mpc.anyone import agree_bounds
-from pparm_smc.mpc.lookup import Layout, look_up
+from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.spelling import differing_in_case
+from pparm_smc.mpc.sets.names import NAME_UNION_LABELS, unite_names
+from pparm_smc.mpc.sets.okvs import Layout, look_up
+from pparm_smc.mpc.sets.spelling import differing_in_case
 from pparm_smc.net.events import Progress
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.release import Goal

@@ -10,13 +10,14 @@ import numpy as np
 
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
-from pparm_smc.data.baskets import Baskets, offsets_of
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import PublicInputError
-from pparm_smc.mining.bitsets import bitmaps
+from pparm_smc.mining.counting.bitsets import bitmaps
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.alignment import Alignment
-from pparm_smc.mpc.plan import Columns
+from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.sets.alignment import Alignment
 from pparm_smc.net.network import Network
+from pparm_smc.util.arrays import offsets_of
 
 
 class JointItems(NamedTuple):

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pparm_smc.mpc.paillier_products import PaillierKeys, PaillierProducts
+from pparm_smc.mpc.products.paillier import PaillierKeys, PaillierProducts
 from pparm_smc.protocols import vertical
 from pparm_smc.protocols.party import Findings, Party
 

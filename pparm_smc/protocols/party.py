@@ -8,17 +8,17 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import LimitError, PublicLimitError
-from pparm_smc.mining.counting import Tally
+from pparm_smc.job.spec import Job
+from pparm_smc.mining.apriori import Decide, Verdict, find_itemsets
+from pparm_smc.mining.counting.counter import Tally
 from pparm_smc.mining.itemsets import Candidates, Counts, Itemsets
-from pparm_smc.mining.levels import Decide, Verdict, find_itemsets
 from pparm_smc.mining.rules import Holds, Rules, find_rules
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import LevelDone, Progress
-from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.release import Goal, Release
 
 if TYPE_CHECKING:
-    from pparm_smc.mining.cluster.shards import Shards
+    from pparm_smc.cluster.shards import Shards
     from pparm_smc.net.network import Network
 
 Holding: TypeAlias = "Baskets | Shards"  # a party's records, here or on its cluster

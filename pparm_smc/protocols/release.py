@@ -19,14 +19,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.errors import PublicLimitError, RefusedError
+from pparm_smc.job.spec import Job
+from pparm_smc.job.thresholds import minimum_count, simplest_ratio
 from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
+from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Counts, Mask
-from pparm_smc.mining.levels import Verdict
-from pparm_smc.mining.thresholds import minimum_count, simplest_ratio
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.mpc.threshold import at_least
-from pparm_smc.protocols.job import Job
 
 if TYPE_CHECKING:
     from pparm_smc.net.network import Network

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pparm_smc.mining.result import Result
+from pparm_smc.job.spec import Job
 from pparm_smc.mining.rules import confident_rules
-from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings
+from pparm_smc.results.result import Result
 
 
 def make_result(
@@ -18,7 +18,10 @@ def make_result(
     rules = findings.rules
     if rules is None and job.min_confidence is not None:
         rules = confident_rules(findings.itemsets, job.min_confidence)
-    said = {*Result.__annotations__, "hide_supports"}  # the result has these under its own names
+    said = {
+        *Result.__dataclass_fields__,
+        "hide_supports",
+    }  # the result has these under its own names
     details = {
         k: value for k, value in job.summary().items() if value is not None and k not in said
     }

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from pparm_smc import __version__
 from pparm_smc.errors import InputError
+from pparm_smc.job.spec import Job
 from pparm_smc.net.events import Note, Progress
-from pparm_smc.protocols.job import Job
 from pparm_smc.protocols.party import Findings, Holding, Party
 from pparm_smc.protocols.release import Release
+from pparm_smc.version import __version__
 
 if TYPE_CHECKING:  # the launcher imports this module, and needs no network
     from pparm_smc.net.network import Network

@@ -7,15 +7,15 @@ from itertools import compress
 import numpy as np
 
 from pparm_smc.limits import MAX_DISTINCT_ITEMS
+from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mining.levels import Verdict
-from pparm_smc.mpc.alignment import ALIGNMENT_LABELS, align
-from pparm_smc.mpc.anyone import agree_bounds
-from pparm_smc.mpc.names import broadcast_names
-from pparm_smc.mpc.plan import Columns
-from pparm_smc.mpc.product import Products
-from pparm_smc.mpc.scalar_product import products_for
+from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.products.scalar import products_for
+from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets.alignment import ALIGNMENT_LABELS, align
+from pparm_smc.mpc.sets.names import broadcast_names
 from pparm_smc.mpc.threshold import at_least
 from pparm_smc.net.events import Progress
 from pparm_smc.protocols.joint_table import JointItems, JointTable

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.mining.arrays import Indexes, objects, slices
-from pparm_smc.mining.listing import Listing
 from pparm_smc.mining.measures import measures
-from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import Rules
+from pparm_smc.results.listing import Listing
+from pparm_smc.results.result import Result
+from pparm_smc.util.arrays import Indexes, objects, slices
 
 MAX_ROWS = 150_000  # of each table
 _GRID_CELLS = 128  # cells along each axis of the plot

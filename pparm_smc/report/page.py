@@ -8,13 +8,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pparm_smc import __version__
 from pparm_smc.errors import InputError
-from pparm_smc.files import atomic_write, check_output
-from pparm_smc.terminal import byte_size
+from pparm_smc.util.files import atomic_write, check_output
+from pparm_smc.util.text import byte_size
+from pparm_smc.version import __version__
 
 if TYPE_CHECKING:
-    from pparm_smc.mining.result import Result
+    from pparm_smc.results.result import Result
 
 _OWNER_ONLY = 0o600
 _ANYONE = 0o666
@@ -28,7 +28,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
     A result mined with `trace=True` also gets the walk-through, which holds every party's
     secrets, so only the file's owner may read it. Pass `trace=False` here to leave that out.
     """
-    from pparm_smc.protocols.table import PROTOCOLS
+    from pparm_smc.job.registry import PROTOCOLS
     from pparm_smc.report.costs import cost_tables
     from pparm_smc.report.findings import embedded_findings
     from pparm_smc.report.walkthrough import build_walkthrough

@@ -17,10 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.escaping import printable
 from pparm_smc.net.view import Entry, Kind, View
 from pparm_smc.report.costs import stage_name
-from pparm_smc.terminal import byte_size
+from pparm_smc.util.text import byte_size, printable
 
 MAX_STEPS = 500
 MAX_LINES = 20_000

@@ -8,9 +8,9 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
-from pparm_smc.mining.arrays import KeyIndex
 from pparm_smc.mining.itemsets import Candidates, Itemsets
 from pparm_smc.sanitize.arrays import Ints, row_of_each_item
+from pparm_smc.util.arrays import KeyIndex
 
 
 @dataclass(frozen=True)

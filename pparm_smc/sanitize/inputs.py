@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.read import read, resolve_layout
+from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.source import Layout, file_type, is_parquet, is_path, make_source
 from pparm_smc.errors import InputError
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from pparm_smc.errors import InputError
-from pparm_smc.mining.thresholds import Threshold, minimum_count, parse_confidence, parse_support
+from pparm_smc.job.thresholds import Threshold, minimum_count, parse_confidence, parse_support
 
 
 @dataclass(frozen=True)

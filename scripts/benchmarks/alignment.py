@@ -14,7 +14,7 @@ from benchmarks.harness.kernels import time_kernel
 from benchmarks.harness.peers import Peer
 from benchmarks.harness.tables import MB, Table, Target
 from pparm_smc.errors import RunError
-from pparm_smc.mpc.alignment import align
+from pparm_smc.mpc.sets.alignment import align
 
 OVERLAPPING, EQUAL = 20_000, 1_000_000
 

@@ -18,10 +18,10 @@ from benchmarks.harness.bench import Bench, MissingError, Sample
 from benchmarks.harness.commands import PPARM, run_command, run_isolated
 from benchmarks.harness.tables import MB, Table, Target, worst
 from pparm_smc import mine
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
+from pparm_smc.job.registry import Partition
 from pparm_smc.net.view import View
-from pparm_smc.protocols.table import Partition
 
 FILE, SUPPORT = "groceries.csv", "1%"
 LATENCY_MS = 40

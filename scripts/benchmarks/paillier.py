@@ -20,8 +20,8 @@ from pparm_smc import blocks
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.paillier import PrivateKey
 from pparm_smc.errors import RunError
-from pparm_smc.mpc.paillier_products import PaillierKeys, PaillierProducts
-from pparm_smc.mpc.plan import Columns
+from pparm_smc.mpc.products.paillier import PaillierKeys, PaillierProducts
+from pparm_smc.mpc.products.plan import Columns
 
 KEY_BITS = 3072
 ROWS, COLUMNS = 2_000, 50

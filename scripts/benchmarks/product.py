@@ -11,7 +11,7 @@ from benchmarks.harness import mp_spdz
 from benchmarks.harness.bench import Bench, Sample
 from benchmarks.harness.kernels import bits_answer, time_bits
 from benchmarks.harness.tables import MB, Table
-from pparm_smc.mpc.scalar_product import matrix_product
+from pparm_smc.mpc.products.scalar import matrix_product
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.threshold import at_least
 

@@ -25,8 +25,8 @@ from pparm_smc.api import submit
 from pparm_smc.data.demo import write_demo
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import RunError
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.party.served.setup import create_party
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.config.setup import create_party
 
 SUPPORT = "0.05"
 JOBS, SETTLED, MANY = 200, 20, 20

@@ -9,17 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pparm_smc import mine
+from pparm_smc.cluster import client
+from pparm_smc.cluster.shards import read_on_cluster
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, RunError
-from pparm_smc.mining.cluster import client
-from pparm_smc.mining.cluster.shards import read_on_cluster
-from pparm_smc.net.certificates import new_identity
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.job.registry import PROTOCOLS
+from pparm_smc.net.grpc.certificates import new_identity
 from tests import oracle
 from tests.cluster.support import some_baskets, write_files, write_long, write_source
 from tests.command import pparm
-from tests.published.conftest import toy_keys  # noqa: F401
-from tests.published.support import mine_with
+from tests.literature.conftest import toy_keys  # noqa: F401
+from tests.literature.support import mine_with
 from tests.served.sites import eventually, found
 
 BIG, *OTHERS = (some_baskets(seed) for seed in range(3))

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pparm_smc.data.pieces import cut
-from pparm_smc.data.read import read
+from pparm_smc.cluster import shards
+from pparm_smc.cluster.pieces import cut
+from pparm_smc.cluster.shards import read_on_cluster
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
-from pparm_smc.mining.cluster import shards
-from pparm_smc.mining.cluster.shards import read_on_cluster
 from tests import oracle
 from tests.cluster.support import some_baskets, write_files, write_long
 

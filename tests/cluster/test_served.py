@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, RefusedError
-from pparm_smc.party.served.check import check_party
-from pparm_smc.party.served.sketch import Sketch
-from pparm_smc.party.served.snapshot import Snapshot
+from pparm_smc.runtime.service.check import check_party
+from pparm_smc.runtime.service.state.sketch import Sketch
+from pparm_smc.runtime.service.state.snapshot import Snapshot
 from tests.cluster.support import some_baskets, write_long
 from tests.served.sites import Sites, eventually
 

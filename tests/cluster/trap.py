@@ -5,8 +5,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from pparm_smc.data import pieces
-from pparm_smc.mining.counting import Tally
+from pparm_smc.cluster import pieces
+from pparm_smc.mining.counting.counter import Tally
 
 
 def stop_if_set(step):

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from pparm_smc.crypto import bits, gf2, group, shamir
 from pparm_smc.crypto.binary_field import BinaryField
-from pparm_smc.crypto.extension import PadHash
+from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField, WordRing
 

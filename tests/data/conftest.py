@@ -1,8 +1,10 @@
 import pytest
 
-from pparm_smc.data import baskets, text
-from pparm_smc.data.read import read
+from pparm_smc.data import baskets
+from pparm_smc.data.reading.reader import read
+from pparm_smc.data.reading.text import blocks as text
 from pparm_smc.data.source import make_source
+from pparm_smc.util import arrays
 
 
 @pytest.fixture
@@ -28,3 +30,4 @@ def tiny_blocks(monkeypatch):
     """Make small inputs cross many block boundaries."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 24)
     monkeypatch.setattr(baskets, "BLOCK_ITEMS", 4)
+    monkeypatch.setattr(arrays, "BLOCK_ITEMS", 4)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc import limits
-from pparm_smc.data.read import read, read_catalog, read_labels, resolve_layout
+from pparm_smc.data.reading.reader import read, read_catalog, read_labels, resolve_layout
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, LimitError
 

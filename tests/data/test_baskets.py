@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.build import Builder
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.builder import Builder
+from pparm_smc.data.reading.reader import read
+from pparm_smc.data.reading.vocabulary import WordTable
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split
-from pparm_smc.data.wordtable import WordTable
 
 letters = st.sampled_from("abcdefg")
 some_rows = st.lists(st.lists(letters, max_size=7), max_size=20)

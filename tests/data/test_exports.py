@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.bins import bin_labels
-from pparm_smc.data.read import read, read_catalog
+from pparm_smc.data.reading.bins import bin_labels
+from pparm_smc.data.reading.reader import read, read_catalog
 from pparm_smc.data.source import make_source
-from pparm_smc.data.write import rewrite
+from pparm_smc.data.writing.writer import rewrite
 from pparm_smc.errors import InputError
 
 SHOP = "bread,milk\nmilk\nbread,jam,milk\ntea,jam\nmilk,tea\n"

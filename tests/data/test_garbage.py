@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from pparm_smc.data.read import read
-from pparm_smc.data.write import rewrite
+from pparm_smc.data.reading.reader import read
+from pparm_smc.data.writing.writer import rewrite
 from pparm_smc.errors import InputError
 
 PIECES = [*'ab01,,,;\t \n\n\n"?#é\xa0\r', '"a"', "NA", "#empty", "@ITEM=1=", "a,b\n", "1.234", "V1"]

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pparm_smc.data import frame as frame_module
-from pparm_smc.data.read import read
+from pparm_smc.data.reading import frame as frame_module
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
 

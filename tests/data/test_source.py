@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from pparm_smc.cli.source_options import source_options
+from pparm_smc.cli.options import source_options
 from pparm_smc.data.source import Source, make_source, party_name, source_from_settings
 from pparm_smc.errors import InputError
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from pparm_smc.cli.generate import command
 from pparm_smc.data.demo import DEMO_MIN_CONFIDENCE, DEMO_MIN_SUPPORT, RARE_DIAGNOSIS, write_demo
-from pparm_smc.data.read import read, resolve_layout
+from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.source import make_source
 from pparm_smc.data.synthetic import generate
 from pparm_smc.errors import InputError

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
-from pparm_smc.data.write import rewrite, write_baskets
+from pparm_smc.data.writing.writer import rewrite, write_baskets
 from pparm_smc.errors import InputError
 
 AWKWARD = ["a,b", "a;b", 'say "x"', '"', "x\ny", "#tag", "# 5", "1 2", "NA", "é", "|", "a\tb"]

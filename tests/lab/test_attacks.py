@@ -17,7 +17,7 @@ from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
 from pparm_smc.lab.attacks.vaidya_clifton import solve_for_bits
 from pparm_smc.lab.attacks.vertical_result import CountEquations, deduce
 from tests.command import pparm
-from tests.published.support import count, random_rows
+from tests.literature.support import count, random_rows
 
 ROWS = random_rows(100)
 OUTCOMES = {

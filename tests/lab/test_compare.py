@@ -16,15 +16,15 @@ import pytest
 from pparm_smc import mine
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, RunError
+from pparm_smc.job.registry import PROTOCOLS
+from pparm_smc.job.spec import make_job
 from pparm_smc.lab.costs import Comparison, compare, runs
-from pparm_smc.lab.costs.limited import call_within
 from pparm_smc.lab.costs.pooled import Pooled
 from pparm_smc.lab.costs.rows import MEASURES
-from pparm_smc.protocols.job import make_job
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.lab.costs.time_limit import call_within
 from tests import oracle
 from tests.command import PPARM, pparm
-from tests.published.support import random_rows
+from tests.literature.support import random_rows
 from tests.served.sites import Sites, eventually
 
 ROWS = random_rows(60)

@@ -5,10 +5,10 @@ from fractions import Fraction
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.mining.cleartext import mine_baskets
+from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
-from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import confident_rules
+from pparm_smc.results.result import Result
 
 # Repeated rows make equal counts, and with them ties and inferred candidates.
 tables = st.lists(

@@ -3,11 +3,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from pparm_smc.data.baskets import Baskets, offsets_of
-from pparm_smc.mining import bitsets, pairs
-from pparm_smc.mining.bitsets import bitmaps
-from pparm_smc.mining.counting import Tally
-from pparm_smc.mining.projections import Projections
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.mining.counting import bitsets, pairs
+from pparm_smc.mining.counting.bitsets import bitmaps
+from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.projections import Projections
+from pparm_smc.util.arrays import offsets_of
 
 ITEMS = 14
 
@@ -39,7 +40,7 @@ def brute_force(matrix, candidates):
 def memory(request, monkeypatch):
     if request.param == "cramped":
         monkeypatch.setattr(bitsets, "block_rows", lambda items: 1024)
-        monkeypatch.setattr("pparm_smc.mining.counting.block_rows", lambda items: 1024)
+        monkeypatch.setattr("pparm_smc.mining.counting.counter.block_rows", lambda items: 1024)
         monkeypatch.setattr(pairs, "TABLE_CELLS", 20)
 
 

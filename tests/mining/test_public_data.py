@@ -5,11 +5,11 @@ from functools import cache
 
 import pytest
 
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
-from pparm_smc.mining.cleartext import mine_baskets
+from pparm_smc.job.thresholds import minimum_count
+from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.rules import confident_rules
-from pparm_smc.mining.thresholds import minimum_count
 
 
 @cache

@@ -7,15 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc import limits
-from pparm_smc.data import baskets as baskets_module
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import LimitError
 from pparm_smc.mining import rules as rules_module
-from pparm_smc.mining.cleartext import mine_baskets
-from pparm_smc.mining.coroutines import run_now
+from pparm_smc.mining.apriori import mine_baskets, run_now
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.measures import measures
 from pparm_smc.mining.rules import confident_rules, find_rules
+from pparm_smc.util import arrays
 from tests import oracle
 from tests.mining.support import confidences, rule_order, tables
 
@@ -35,7 +34,7 @@ def test_rules_equal_brute_force_in_the_fixed_order(rows, min_count, confidence,
         if small_blocks:
             patch.setattr(rules_module, "BATCH", 9)
             patch.setattr(rules_module, "_AT_ONCE", 15)
-            patch.setattr(baskets_module, "BLOCK_ITEMS", 4)
+            patch.setattr(arrays, "BLOCK_ITEMS", 4)
         rules = confident_rules(found, confidence)
     assert named(found, rules) == sorted(expected, key=rule_order)
 

@@ -7,12 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.errors import InputError
-from pparm_smc.mining.thresholds import (
-    minimum_count,
-    parse_confidence,
-    parse_support,
-    simplest_ratio,
-)
+from pparm_smc.job.thresholds import minimum_count, parse_confidence, parse_support, simplest_ratio
 
 NOT_SHARES = ["10", 10, "-0.1", "101%", "", "%", "half", "0,5", "1/0", "1e-999999999", "9" * 9999]
 NOT_SHARES += [True, None, math.nan, math.inf, Decimal("1e-999999999"), Fraction(3, 2)]

@@ -9,18 +9,19 @@ from pparm_smc.crypto import group
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.errors import PeerError
-from pparm_smc.mpc import announce, shamir_gates
-from pparm_smc.mpc.alignment import align
-from pparm_smc.mpc.anyone import agree_bounds
-from pparm_smc.mpc.lookup import _padded_load
-from pparm_smc.mpc.majority_gates import MajorityGates
-from pparm_smc.mpc.scalar_product import matrix_product, scalar_product
+from pparm_smc.mpc.backends import shamir as shamir_gates
+from pparm_smc.mpc.backends.gmw import TransferGates
+from pparm_smc.mpc.backends.honest_majority import MajorityGates
+from pparm_smc.mpc.products.scalar import matrix_product, scalar_product
+from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets import names as announce
+from pparm_smc.mpc.sets.alignment import align
+from pparm_smc.mpc.sets.commutative import unite_points
+from pparm_smc.mpc.sets.okvs import _padded_load
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.mpc.threshold import at_least
-from pparm_smc.mpc.transfer_gates import TransferGates
-from pparm_smc.mpc.union import unite_points
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 SETTINGS = [(2, 1), (3, 1), (3, 2), (4, 1), (5, 2), (8, 3), (9, 4)]
 every_setting = pytest.mark.parametrize(("parties", "collusion"), SETTINGS)

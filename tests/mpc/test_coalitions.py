@@ -13,14 +13,16 @@ import pytest
 from pparm_smc.crypto import bits, group, shamir
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
-from pparm_smc.mpc import commutative, shamir_gates, sums, tags
-from pparm_smc.mpc.gates import Gates
-from pparm_smc.mpc.scalar_product import matrix_product
-from pparm_smc.mpc.seeds import Seeds
+from pparm_smc.mpc import sums
+from pparm_smc.mpc.backends import shamir as shamir_gates
+from pparm_smc.mpc.backends.gates import Gates
+from pparm_smc.mpc.backends.seeds import Seeds
+from pparm_smc.mpc.products.scalar import matrix_product
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets import commutative, tags
+from pparm_smc.mpc.sets.commutative import unite_points
 from pparm_smc.mpc.threshold import at_least
-from pparm_smc.mpc.union import unite_points
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 WORDS = 40  # in a plane: far more bits than there are planes in any view here
 
@@ -160,7 +162,7 @@ def test_a_sum_hides_each_input_from_all_but_one_other(drawn, masked, monkeypatc
 
 @pytest.mark.parametrize(("parties", "collusion"), [(3, 1), (5, 2)])
 def test_a_shared_column_takes_more_than_t_parties(parties, collusion, monkeypatch):
-    from pparm_smc.mpc.shamir_products import ShamirProducts
+    from pparm_smc.mpc.products.shamir import ShamirProducts
 
     rows, share_nodes = 4000, ShamirProducts._share_nodes
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from pparm_smc.crypto import group
-from pparm_smc.crypto.extension import PadHash
+from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
-from pparm_smc.mpc import commutative
-from pparm_smc.mpc.seeds import Seeds
-from pparm_smc.party.run import run
+from pparm_smc.mpc.backends.seeds import Seeds
+from pparm_smc.mpc.sets import commutative
+from pparm_smc.runtime.local.run import run
 
 
 def test_long_draws_repeat_no_block():

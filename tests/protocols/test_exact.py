@@ -8,7 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pparm_smc import InputError
-from pparm_smc.mpc import lookup, product, shamir_products, threshold, transfer_products
+from pparm_smc.mpc import threshold
+from pparm_smc.mpc.products import base as product
+from pparm_smc.mpc.products import ot as ot_products
+from pparm_smc.mpc.products import shamir as shamir_products
+from pparm_smc.mpc.sets import okvs
 from tests.protocols.cases import (
     DEFAULT_STRENGTH,
     ITEMS,
@@ -71,7 +75,7 @@ def test_work_cut_into_blocks(protocol, parties, collusion, partition, hide_supp
     monkeypatch.setattr(product, "_ITEMSETS_A_PLAN", 50)
     monkeypatch.setattr(shamir_products, "_ELEMENTS_A_BLOCK", 1)
     monkeypatch.setattr(shamir_products, "_CACHE_BYTES", 12_000)
-    monkeypatch.setattr(transfer_products, "_BYTES_A_BLOCK", 1)
+    monkeypatch.setattr(ot_products, "_BYTES_A_BLOCK", 1)
     rows = random_rows(150, 8, 0.75)
     options = {
         "min_support": Fraction(1, 5),
@@ -91,7 +95,7 @@ def test_work_cut_into_blocks(protocol, parties, collusion, partition, hide_supp
 
 @pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (3, 1), (5, 2), (7, 3), (9, 4)])
 def test_many_items_without_a_catalog(parties, collusion, monkeypatch):
-    monkeypatch.setattr(lookup, "_BYTES_A_BLOCK", 2**17)
+    monkeypatch.setattr(okvs, "_BYTES_A_BLOCK", 2**17)
     rng = random.Random(2)
     rows = [
         [f"item {int(900 * rng.random() ** 2)}" for _ in range(3)] for _ in range(250 * parties)

@@ -9,8 +9,8 @@ import pytest
 
 import pparm_smc
 from pparm_smc import InputError, compare, mine
+from pparm_smc.job.spec import Job, make_job
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.protocols.job import Job, make_job
 from pparm_smc.util.options import flag, options_of
 from tests.command import pparm
 from tests.protocols.cases import mine_in_memory

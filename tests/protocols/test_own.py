@@ -6,13 +6,13 @@ import sys
 import pytest
 
 from pparm_smc import InputError, RefusedError, blocks, compare, mine
+from pparm_smc.job.spec import make_job
 from pparm_smc.net.party_pb2 import Description, Proposal
-from pparm_smc.party.served.terms import read_proposal
-from pparm_smc.protocols.job import make_job
+from pparm_smc.runtime.service.proposal import read_proposal
 from tests import oracle
 from tests.command import pparm
+from tests.literature.support import random_rows
 from tests.protocols.cases import mine_in_memory
-from tests.published.support import random_rows
 from tests.served.sites import Sites
 
 ROWS = random_rows(40)

@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 
 from pparm_smc.crypto import group
-from pparm_smc.mpc import tags
-from pparm_smc.mpc.announce import unite_names
-from pparm_smc.mpc.names import broadcast_names
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets import tags
+from pparm_smc.mpc.sets.names import broadcast_names, unite_names
 from pparm_smc.mpc.sums import secure_sum
-from pparm_smc.party.run import run
 from pparm_smc.protocols import horizontal, release
+from pparm_smc.runtime.local.run import run
 from tests.protocols.cases import mine_in_memory
 
 SETTINGS = [("shamir", 3, 1), ("shamir", 4, 1), ("shamir", 5, 2), ("ot", 2, 1), ("ot", 3, 2)]

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pparm_smc import RefusedError
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.protocols.job import make_job
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.job.registry import PROTOCOLS
+from pparm_smc.job.spec import make_job
+from pparm_smc.runtime.service.config.policy import Policy
 from tests.protocols.cases import mine_in_memory
 
 

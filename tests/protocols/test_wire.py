@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from pparm_smc.crypto import bits, group
-from pparm_smc.crypto.extension import PadHash
+from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
-from pparm_smc.mpc import commutative
-from pparm_smc.mpc.gates import Gates
-from pparm_smc.mpc.seeds import Seeds
+from pparm_smc.mpc.backends.gates import Gates
+from pparm_smc.mpc.backends.seeds import Seeds
+from pparm_smc.mpc.sets import commutative
 from pparm_smc.net.network import Network
 from tests import oracle
 from tests.protocols.cases import pooled

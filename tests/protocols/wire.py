@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from pparm_smc.crypto.extension import PadHash
+from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.net.network import Network

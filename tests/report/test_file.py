@@ -11,9 +11,9 @@ import pytest
 
 from pparm_smc import InputError, Result, write_report
 from pparm_smc.net.meter import PartyCost
-from pparm_smc.party.served.costs import joint_cost
 from pparm_smc.report import findings
 from pparm_smc.report.costs import cost_tables
+from pparm_smc.runtime.service.costs import joint_cost
 from tests import oracle
 from tests.mining.support import result_of
 from tests.protocols.cases import mine_in_memory

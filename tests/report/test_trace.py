@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pparm_smc import write_report
-from pparm_smc.party.run import run
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.job.registry import PROTOCOLS
 from pparm_smc.report import walkthrough
 from pparm_smc.report.walkthrough import MAX_CHARACTERS, merge_views, value_text
+from pparm_smc.runtime.local.run import run
 from tests.protocols.cases import mine_in_memory
 from tests.report.support import embedded_json
 

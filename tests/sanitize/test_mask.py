@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
-from pparm_smc.mining import levels
+from pparm_smc.mining import apriori
 from pparm_smc.sanitize.randomize import distort as distort_module
 from pparm_smc.sanitize.randomize.api import estimate, evaluate_estimates, randomize
 from pparm_smc.sanitize.randomize.distort import coins, distort
@@ -41,7 +41,7 @@ def test_mining_follows_the_definition(rows, keep, min_count):
 
 
 def test_a_level_may_come_in_batches(monkeypatch):
-    monkeypatch.setattr(levels, "BATCH", 2)
+    monkeypatch.setattr(apriori, "BATCH", 2)
     rows, keep = baskets("abcde abcd abc bcde ace abcde"), Fraction(9, 10)
     mined = mine_estimates(Baskets.of(rows), keep, 2, None).as_dict()
     assert mined == estimates_by_definition(rows, keep, 2)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pparm_smc.data.synthetic import generate
 from pparm_smc.errors import RunError
-from pparm_smc.mining.cleartext import mine_baskets
+from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.sanitize.hiding.algorithms import genetic
 from pparm_smc.sanitize.hiding.api import compare_hiding, evaluate, hide
 from pparm_smc.sanitize.hiding.guided import plan, pricing, search

@@ -14,16 +14,16 @@ from itertools import chain
 from pparm_smc.api import submit
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
-from pparm_smc.net.certificates import new_identity
-from pparm_smc.net.identity import Card
-from pparm_smc.party.served.cards import write_card
-from pparm_smc.party.served.dial import check_health
-from pparm_smc.party.served.documents import toml_value
-from pparm_smc.party.served.folder import Folder
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.party.served.service import Service
-from pparm_smc.party.served.setup import create_party
-from pparm_smc.party.served.trust import read_key
+from pparm_smc.net.grpc.certificates import new_identity
+from pparm_smc.net.grpc.identity import Card
+from pparm_smc.runtime.service.config.cards import write_card
+from pparm_smc.runtime.service.config.documents import toml_value
+from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.config.setup import create_party
+from pparm_smc.runtime.service.config.trust import read_key
+from pparm_smc.runtime.service.probe import check_health
+from pparm_smc.runtime.service.server import Service
 from tests import oracle
 from tests.served.samples import ROOT
 

@@ -16,8 +16,8 @@ from pparm_smc import Result
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
 from pparm_smc.net.events import LevelDone
-from pparm_smc.party.served.audit import verify
-from pparm_smc.party.served.cards import split_address
+from pparm_smc.runtime.service.config.cards import split_address
+from pparm_smc.runtime.service.state.audit import verify
 from tests.served.samples import ROOT, SITES
 from tests.served.sites import eventually, found, free_address
 from tests.served.victim import ORDERS

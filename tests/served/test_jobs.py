@@ -13,7 +13,8 @@ from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError, RefusedError
 from pparm_smc.limits import MAX_WAITING_JOBS
 from pparm_smc.net.events import LevelDone, Note
-from pparm_smc.party.served import data, hosting
+from pparm_smc.runtime.service import handshake
+from pparm_smc.runtime.service.state import data
 from tests import oracle
 from tests.served.samples import SITES, assert_pooled
 from tests.served.sites import ROOT, eventually, found, some_rows
@@ -116,13 +117,13 @@ def test_data_is_read_again_only_when_its_file_changes(sites, monkeypatch):
 
 
 def test_the_records_that_were_judged_are_mined(sites, monkeypatch):
-    take_part = hosting.take_part
+    take_part = handshake.take_part
 
     def change_the_file_first(*arguments):
         sites.file("b").write_text("p\n")
         return take_part(*arguments)
 
-    monkeypatch.setattr(hosting, "take_part", change_the_file_first)
+    monkeypatch.setattr(handshake, "take_part", change_the_file_first)
     sites.make().start().assert_serving()
 
 
@@ -135,8 +136,8 @@ def test_concurrent_submissions_all_run(sites):
 
 
 def test_a_full_queue_refuses(sites, monkeypatch):
-    release, take_part = threading.Event(), hosting.take_part
-    monkeypatch.setattr(hosting, "take_part", lambda *all: release.wait() and take_part(*all))
+    release, take_part = threading.Event(), handshake.take_part
+    monkeypatch.setattr(handshake, "take_part", lambda *all: release.wait() and take_part(*all))
     sites.make().start()
     with ThreadPoolExecutor(MAX_WAITING_JOBS) as pool:
         try:

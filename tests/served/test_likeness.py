@@ -4,9 +4,9 @@ import pytest
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.mpc.session import Session
-from pparm_smc.party.run import run
-from pparm_smc.party.served import hosting
-from pparm_smc.party.served.likeness import is_like_the_others
+from pparm_smc.runtime.local.run import run
+from pparm_smc.runtime.service import handshake
+from pparm_smc.runtime.service.likeness import is_like_the_others
 from tests.served.sites import found
 from tests.served.test_policy import refused
 
@@ -33,7 +33,7 @@ def test_shops_whose_receipt_numbers_coincide_are_not_joined(sites, names):
 
 
 def test_parties_that_all_chose_vertical_are_not_tested(sites, monkeypatch):
-    monkeypatch.delattr(hosting, "is_like_the_others")
+    monkeypatch.delattr(handshake, "is_like_the_others")
     sites.make_with_ids("abc", own_items=False, partitions=["vertical"]).start()
     assert sites.submit(partition="vertical").transactions == 60
 

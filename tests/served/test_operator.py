@@ -19,14 +19,14 @@ from pparm_smc import InputError, Result, RunError
 from pparm_smc.cli import pparm
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
-from pparm_smc.party.served import folder as folder_module
-from pparm_smc.party.served.audit import verify
-from pparm_smc.party.served.cards import read_card, split_address, write_card
-from pparm_smc.party.served.check import check_party
-from pparm_smc.party.served.folder import Folder
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.party.served.service import Service
-from pparm_smc.party.served.trust import read_key
+from pparm_smc.runtime.service.check import check_party
+from pparm_smc.runtime.service.config import folder as folder_module
+from pparm_smc.runtime.service.config.cards import read_card, split_address, write_card
+from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.config.trust import read_key
+from pparm_smc.runtime.service.server import Service
+from pparm_smc.runtime.service.state.audit import verify
 from tests.served.samples import ROOT
 from tests.served.sites import found, free_address, some_rows
 

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.errors import RefusedError
+from pparm_smc.job.spec import make_job
+from pparm_smc.net.grpc.channels import open_channel
 from pparm_smc.net.link_pb2 import Empty
 from pparm_smc.net.party_pb2 import DataVersions, Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.net.tls import open_channel
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.party.served.terms import propose, read_proposal
-from pparm_smc.protocols.job import make_job
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.proposal import propose, read_proposal
 from tests.served.sites import PATIENCE
 
 JOB = make_job(3, min_count=30, catalog=list("pqrz"))

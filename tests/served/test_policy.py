@@ -9,12 +9,12 @@ from pparm_smc import InputError
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import RefusedError
-from pparm_smc.party.served.ledger import VERSIONS, Ledger, Use
-from pparm_smc.party.served.policy import Policy
-from pparm_smc.party.served.setup import renew_card
-from pparm_smc.party.served.snapshot import Snapshot
-from pparm_smc.protocols.job import make_job
-from pparm_smc.protocols.table import PROTOCOLS
+from pparm_smc.job.registry import PROTOCOLS
+from pparm_smc.job.spec import make_job
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.config.setup import renew_card
+from pparm_smc.runtime.service.state.ledger import VERSIONS, Ledger, Use
+from pparm_smc.runtime.service.state.snapshot import Snapshot
 from tests.served.sites import found, some_rows
 
 

@@ -18,15 +18,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.errors import PeerError
-from pparm_smc.net.certificates import new_identity
-from pparm_smc.net.identity import AUTHORITY, Card, Identity
+from pparm_smc.net.grpc.certificates import new_identity
+from pparm_smc.net.grpc.channels import open_channel, start_server
+from pparm_smc.net.grpc.identity import AUTHORITY, Card, Identity
+from pparm_smc.net.grpc.transport import Switchboard
 from pparm_smc.net.link_pb2 import Abort, Empty, Frame, Message
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import Meter
 from pparm_smc.net.network import PIECE_BYTES, AtMost, Network
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.net.switchboard import Switchboard
-from pparm_smc.net.tls import open_channel, start_server
 from tests.served.sites import PATIENCE, eventually
 
 JOB = b"this job"

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pparm_smc.cli import main
 from pparm_smc.net.meter import Meter
-from pparm_smc.party.served.call import Call
-from pparm_smc.party.served.hosting import Hosting
+from pparm_smc.runtime.service.handshake import Hosting
+from pparm_smc.runtime.service.server_stream import Call
 
 SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM, "freeze": signal.SIGSTOP}
 ORDERS = ("propose", "reserve", "prepare", "start", "proceed")

@@ -10,7 +10,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from pparm_smc.errors import InputError
-from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.job.thresholds import Threshold
 
 if TYPE_CHECKING:
     from pparm_smc.lab.attacks.demonstration import Demonstration

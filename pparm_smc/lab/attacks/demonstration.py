@@ -17,15 +17,15 @@ from pparm_smc.api import mine
 from pparm_smc.crypto.rings import Elements
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.demo import write_demo
-from pparm_smc.data.read import read
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
+from pparm_smc.job.registry import Partition
+from pparm_smc.job.thresholds import Threshold
 from pparm_smc.lab.holdings import Holdings
-from pparm_smc.mining.result import Result
-from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.net.view import Kind, View
-from pparm_smc.protocols.table import Partition
-from pparm_smc.terminal import columns, wrapped
+from pparm_smc.results.result import Result
+from pparm_smc.util.text import columns, wrapped
 
 NAMES = ["Alice", "Bob", "Carol", "Dave", "Erin"]
 _ROWS_SHOWN = 8

@@ -16,7 +16,7 @@ from pparm_smc.lab.attacks.demonstration import (
 )
 from pparm_smc.lab.attacks.shamir_sum import pool_shares
 from pparm_smc.limits import KEY_BITS
-from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER
+from pparm_smc.mpc.homomorphic.sums import AGGREGATOR, KEY_HOLDER
 
 _VICTIM, _COLLUSION = 4, 2
 

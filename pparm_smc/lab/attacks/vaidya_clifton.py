@@ -17,7 +17,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.lab.attacks.demonstration import NAMES, Attempt, Coalition, Demonstration, Experiment
 from pparm_smc.lab.attacks.vertical_result import equations_from_result, true_column
 from pparm_smc.mining.itemsets import Mask
-from pparm_smc.protocols.published.vaidya_clifton import ALICE, GROUP, field_for, public_matrix
+from pparm_smc.protocols.literature.vaidya_clifton import ALICE, GROUP, field_for, public_matrix
 
 RECORDS = 32  # the search takes 2^(RECORDS / 2) steps
 _KEY_BITS = 64  # of the integer by which partial sums are sorted and matched

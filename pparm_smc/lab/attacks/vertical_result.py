@@ -15,9 +15,9 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.lab.attacks.demonstration import NAMES, Attempt, Demonstration, Experiment
-from pparm_smc.mining.bitsets import bitmaps
+from pparm_smc.mining.counting.bitsets import bitmaps
 from pparm_smc.mining.itemsets import Counts, Itemsets, Mask
-from pparm_smc.mining.result import Result
+from pparm_smc.results.result import Result
 
 _PARTIES = 3
 _NOTHING_DEDUCED = "nothing"

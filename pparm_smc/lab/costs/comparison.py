@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from pparm_smc.errors import InputError, require
-from pparm_smc.escaping import spreadsheet_safe
-from pparm_smc.files import atomic_write, check_output
 from pparm_smc.lab.costs import plots
 from pparm_smc.lab.costs.rows import MEASURES, Row, party_figures, phase_figures, run_figures
 from pparm_smc.lab.costs.table import Breakdown, table
-from pparm_smc.pictures import PICTURES, check_picture, save_picture
+from pparm_smc.util.files import atomic_write, check_output
+from pparm_smc.util.plots import PICTURES, check_picture, save_picture
+from pparm_smc.util.text import spreadsheet_safe
 
 if TYPE_CHECKING:
     import pandas as pd

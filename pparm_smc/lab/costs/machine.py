@@ -8,8 +8,8 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from pparm_smc import __version__
-from pparm_smc.crypto.cores import core_count
+from pparm_smc.util.cores import core_count
+from pparm_smc.version import __version__
 
 _LIBRARIES = ("numpy", "grpcio", "protobuf", "cryptography", "rbcl", "phe", "gmpy2", "pycryptodome")
 

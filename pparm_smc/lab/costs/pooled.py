@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets, end_to_end
-from pparm_smc.mining.cleartext import mine_baskets
+from pparm_smc.job.spec import Job
+from pparm_smc.job.thresholds import minimum_count
+from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
-from pparm_smc.mining.result import Result
 from pparm_smc.mining.rules import Rules, confident_rules
-from pparm_smc.mining.thresholds import minimum_count
-from pparm_smc.protocols.job import Job
+from pparm_smc.results.result import Result
 
 
 class Pooled(NamedTuple):

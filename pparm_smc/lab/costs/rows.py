@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
+from pparm_smc.job.spec import Job, make_job
 from pparm_smc.lab.costs.sweep import Setting
-from pparm_smc.protocols.job import Job, make_job
-from pparm_smc.terminal import byte_size
+from pparm_smc.util.text import byte_size
 
 Status = Literal["ok", "not applicable", "time limit", "refused", "failed", "wrong"]
 Figures = dict[str, float | None]  # None where a served party keeps a figure to itself

@@ -6,25 +6,57 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pparm_smc.data.lists import PathLike, load_catalog
+from pparm_smc.data.catalog import PathLike, load_catalog
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError, PparmError, RefusedError
+from pparm_smc.job.registry import Protocol
+from pparm_smc.job.spec import Job, UnsuitableProtocolError
 from pparm_smc.lab.costs import sweep
 from pparm_smc.lab.costs.comparison import Comparison
-from pparm_smc.lab.costs.limited import call_within
 from pparm_smc.lab.costs.machine import environment
 from pparm_smc.lab.costs.pooled import Pooled
 from pparm_smc.lab.costs.rows import Row
 from pparm_smc.lab.costs.sweep import Setting
-from pparm_smc.lab.costs.venues import Local, Served
+from pparm_smc.lab.costs.time_limit import call_within
 from pparm_smc.lab.holdings import Holdings
-from pparm_smc.mining.result import Result
 from pparm_smc.net.settings import LinkSettings, parse_duration
-from pparm_smc.protocols.job import Job, UnsuitableProtocolError
-from pparm_smc.protocols.table import Protocol
+from pparm_smc.results.result import Result
+from pparm_smc.runtime.local.job import run_job
 from pparm_smc.util.options import Option, keywords, parse_options, take_options
 
 Several = Any  # one value, a list of them, or text with commas
+
+
+class Local:
+    """A process for each party, over gRPC and TLS on loopback, new for every run."""
+
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings = holdings
+        self.names = holdings.names
+
+    def prepare(self, setting: Setting, job: Job, link: LinkSettings) -> Callable[[], Result]:
+        parts = self._holdings.parts(setting.parties, setting.rows)
+        return partial(run_job, job, self.names(setting.parties), parts.copy, link, _ignore)
+
+
+class Served:
+    """The party of a folder, and all whose cards it holds. Their policies decide what runs."""
+
+    def __init__(self, folder: Path, holdings: Holdings | None):
+        from pparm_smc.runtime.service.config.folder import Folder
+
+        party = Folder.open(folder)
+        party.check_peers()
+        self.roster = list(party.names)
+        self._folder, self._holdings = folder, holdings
+
+    def names(self, parties: int) -> list[str]:
+        """Whose each data set is: by its file's name, or else in the order of the roster."""
+        own = self._holdings.names(parties) if self._holdings else []
+        return own if set(own) == set(self.roster) else self.roster
+
+    def prepare(self, setting: Setting, job: Job, link: LinkSettings) -> Callable[[], Result]:
+        return partial(_submit, self._folder, job, link)
 
 
 @keywords(Job, LinkSettings, Source)
@@ -158,3 +190,14 @@ def _difference(
         names = venue.names(setting.parties)
         answers[question] = Pooled.of(holdings.first(setting.rows), names, job)
     return answers[question].difference(result)
+
+
+def _submit(folder: Path, job: Job, link: LinkSettings) -> Result:
+    from pparm_smc.runtime.service.client import submit_job
+    from pparm_smc.runtime.service.config.folder import Folder
+
+    return submit_job(Folder.read(folder), job, link, _ignore).result()
+
+
+def _ignore(*event: object) -> None:
+    """Progress would be repeated for every run."""

@@ -5,11 +5,10 @@ from itertools import groupby
 from typing import Any, Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.escaping import printable
 from pparm_smc.lab.costs.rows import MEASURES, Figures, Row, party_figures, phase_figures
 from pparm_smc.lab.costs.sweep import AXES, describe, swept
 from pparm_smc.report.costs import cost_tables
-from pparm_smc.terminal import columns, wrapped
+from pparm_smc.util.text import columns, printable, wrapped
 
 Breakdown = Literal["party", "phase"]
 

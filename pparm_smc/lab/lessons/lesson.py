@@ -14,7 +14,7 @@ from pparm_smc.lab.lessons.text import list_text, short_hex
 from pparm_smc.net.view import Entry, Kind, View
 from pparm_smc.report.page import WALKTHROUGH_SCRIPTS, write_page
 from pparm_smc.report.walkthrough import Step, StepValue, Walkthrough, merge_views, step_as_recorded
-from pparm_smc.terminal import wrapped
+from pparm_smc.util.text import wrapped
 
 _WIDTH = 88
 _INDENT = "   "

@@ -10,12 +10,11 @@ from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
 from pparm_smc.lab.lessons.text import equation, list_text, party_names, total_leak, whole_numbers
 from pparm_smc.limits import DEFAULT_KEY_BITS
-from pparm_smc.mpc.encrypted_sum import AGGREGATOR, KEY_HOLDER, encrypted_sum
-from pparm_smc.mpc.paillier_counts import PaillierCounts
-from pparm_smc.mpc.paillier_link import PaillierLink
+from pparm_smc.mpc.homomorphic.paillier import PaillierCounts, PaillierLink
+from pparm_smc.mpc.homomorphic.sums import AGGREGATOR, KEY_HOLDER, encrypted_sum
 from pparm_smc.net.network import Array, Network
 from pparm_smc.net.view import Entry
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 _PRIMES = (11, 19)
 _N = math.prod(_PRIMES)

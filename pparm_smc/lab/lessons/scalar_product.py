@@ -12,12 +12,12 @@ from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
 from pparm_smc.lab.lessons.secure_sum import sum_steps
 from pparm_smc.lab.lessons.text import NAMES, equation, sum_text
-from pparm_smc.mpc.scalar_product import matrix_product
+from pparm_smc.mpc.products.scalar import matrix_product
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 _MOST_ROWS = 12
 _POINTS = (1, -1, 2)  # at which `ShamirProducts` gives the three parties their shares

@@ -9,7 +9,7 @@ from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry, View
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 
 def teach(inputs: Sequence[str]) -> Lesson:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pparm_smc.crypto import group
 from pparm_smc.data.names import clean
 from pparm_smc.errors import InputError
-from pparm_smc.escaping import printable
 from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
 from pparm_smc.lab.lessons.text import list_text, party_names, short_hex
-from pparm_smc.mpc.union import unite_points
+from pparm_smc.mpc.sets.commutative import unite_points
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry, View
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
+from pparm_smc.util.text import printable
 
 _MOST_ITEMS = 8
 

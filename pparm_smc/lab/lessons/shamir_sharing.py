@@ -11,7 +11,7 @@ from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText,
 from pparm_smc.lab.lessons.text import NAMES, equation, list_text, sum_text, whole_number
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import Entry
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 _LARGEST_SECRET = 250
 _FIELD = PrimeField(_LARGEST_SECRET)

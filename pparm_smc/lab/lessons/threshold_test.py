@@ -20,7 +20,7 @@ from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.threshold import at_least
 from pparm_smc.net.network import Array, Network
 from pparm_smc.net.view import Entry
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 _ADDEND_HOLDERS = (0, 1)
 _COMPUTING = (0, 1, 2)  # the parties that evaluate the gates

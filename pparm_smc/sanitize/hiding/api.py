@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.write import check_rewrite, rewrite, write_baskets
+from pparm_smc.data.writing.writer import check_rewrite, rewrite, write_baskets
 from pparm_smc.errors import InputError, PparmError, RunError
-from pparm_smc.files import check_output
-from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.job.thresholds import Threshold
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding import registry
 from pparm_smc.sanitize.hiding.comparison import HidingComparison, HidingTrial
@@ -30,6 +29,7 @@ from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
 from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Dataset
 from pparm_smc.sanitize.thresholds import Thresholds
+from pparm_smc.util.files import check_output
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from pparm_smc.errors import require
-from pparm_smc.pictures import check_picture, save_picture
 from pparm_smc.sanitize.hiding.metrics import Evaluation
-from pparm_smc.terminal import columns, percent
+from pparm_smc.util.plots import check_picture, save_picture
+from pparm_smc.util.text import columns, percent
 
 _HIDDEN, _FAILED = "#2a6f97", "#c9472b"
 _HEADING = ("algorithm", "HF", "lost", "MC", "ghosts", "AP", "SEF", "diss", "cells", "rows", "s")

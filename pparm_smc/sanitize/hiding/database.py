@@ -12,13 +12,14 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from pparm_smc.data.baskets import Baskets, offsets_of
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
 from pparm_smc.errors import LimitError
 from pparm_smc.limits import MAX_SENSITIVE_CELLS
 from pparm_smc.sanitize.arrays import Bools, Ints, row_of_each_item
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.thresholds import Thresholds
+from pparm_smc.util.arrays import offsets_of
 
 UNTOUCHED = -1  # in place of a victim item, for a row that loses none
 

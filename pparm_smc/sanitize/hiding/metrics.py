@@ -17,7 +17,7 @@ from pparm_smc.sanitize.differences import changes, locate, ratio
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
 from pparm_smc.sanitize.hiding.unknowns import Interval, certain, intervals, unknown_names
-from pparm_smc.terminal import columns, percent
+from pparm_smc.util.text import columns, percent
 
 _EXAMPLES = 5
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pparm_smc.data.names import clean, shown
-from pparm_smc.data.text import text_blocks
+from pparm_smc.data.reading.text.blocks import text_blocks
 from pparm_smc.errors import InputError, LimitError
-from pparm_smc.escaping import list_entry, printable
 from pparm_smc.limits import MAX_PATTERNS
+from pparm_smc.util.text import list_entry, printable
 
 ANY = "*"
 ARROW = "->"

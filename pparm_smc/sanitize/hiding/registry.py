@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.job.thresholds import Threshold
 from pparm_smc.sanitize.hiding.algorithms import (
     amiri,
     blocking,

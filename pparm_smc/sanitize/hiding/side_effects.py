@@ -14,15 +14,15 @@ from functools import cached_property
 import numpy as np
 
 from pparm_smc.errors import LimitError
-from pparm_smc.mining.arrays import fold, slices
-from pparm_smc.mining.bitsets import Bitmaps, bitmaps, count_common
+from pparm_smc.job.thresholds import simplest_ratio
+from pparm_smc.mining.counting.bitsets import Bitmaps, bitmaps, count_common
 from pparm_smc.mining.itemsets import Lattice
 from pparm_smc.mining.rules import Rules, confident_rules
-from pparm_smc.mining.thresholds import simplest_ratio
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
+from pparm_smc.util.arrays import fold, slices
 
 _CELLS_PER_BATCH = 1 << 22
 _MIN_ROWS_PER_BATCH = 64

@@ -8,7 +8,7 @@ import numpy as np
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.sanitize.differences import locate, ratio
 from pparm_smc.sanitize.randomize.distort import MaskPrivacy
-from pparm_smc.terminal import columns, percent
+from pparm_smc.util.text import columns, percent
 
 
 @dataclass(frozen=True, kw_only=True)

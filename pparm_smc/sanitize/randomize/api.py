@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.lists import load_catalog
+from pparm_smc.data.catalog import load_catalog
 from pparm_smc.data.source import party_name
-from pparm_smc.data.write import write_baskets
+from pparm_smc.data.writing.writer import write_baskets
 from pparm_smc.errors import InputError
-from pparm_smc.files import check_output
-from pparm_smc.mining.cleartext import mine_baskets
-from pparm_smc.mining.result import Result
+from pparm_smc.job.thresholds import Threshold
+from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.rules import confident_rules
-from pparm_smc.mining.thresholds import Threshold
+from pparm_smc.results.result import Result
 from pparm_smc.sanitize.differences import changes
 from pparm_smc.sanitize.inputs import Dataset, plain_baskets
 from pparm_smc.sanitize.randomize.accuracy import MaskAccuracy, errors
 from pparm_smc.sanitize.randomize.distort import MaskPrivacy, distort, in_public_order, parse_keep
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates, standard_error
 from pparm_smc.sanitize.thresholds import Thresholds
+from pparm_smc.util.files import check_output
 
 Catalog = str | os.PathLike[str] | Iterable[object]
 

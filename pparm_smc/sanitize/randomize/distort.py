@@ -11,13 +11,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from pparm_smc.data.baskets import Baskets, offsets_of
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
+from pparm_smc.job.thresholds import Threshold
 from pparm_smc.limits import MAX_RANDOMISED_BITS, MAX_RANDOMISED_ONES
-from pparm_smc.mining.arrays import slices
-from pparm_smc.mining.thresholds import Threshold
 from pparm_smc.sanitize.arrays import Bools
 from pparm_smc.sanitize.thresholds import parse_share
+from pparm_smc.util.arrays import offsets_of, slices
 
 WEIGHT_OF_ONES = 0.9
 _BITS_PER_BATCH = 1 << 22

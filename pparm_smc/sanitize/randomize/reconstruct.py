@@ -16,13 +16,12 @@ from fractions import Fraction
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.mining.arrays import slices
-from pparm_smc.mining.coroutines import run_now
-from pparm_smc.mining.counting import Tally
+from pparm_smc.mining.apriori import Verdict, find_itemsets, run_now
+from pparm_smc.mining.counting.counter import Tally
 from pparm_smc.mining.itemsets import Candidates, Itemsets
-from pparm_smc.mining.levels import Verdict, find_itemsets
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.differences import ItemsetIndex
+from pparm_smc.util.arrays import slices
 
 _CANDIDATES_PER_BATCH = 1 << 16
 _FLOAT_TOLERANCE = 1e-9  # relative, and far above the rounding error

@@ -12,7 +12,7 @@ from benchmarks.harness.bench import Sample
 from pparm_smc.errors import RunError
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.network import Network
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 Kernel = Callable[[Session, Any], Awaitable[Any]]
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pparm_smc.data.baskets import offsets_of, ranges
 from pparm_smc.sanitize.arrays import Bools, Floats, Ints
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns
+from pparm_smc.util.arrays import offsets_of, ranges
 
 _SPARSE = 1 / 16  # of the cover; an entry of a list takes about as long as that many of a matrix
 # In rows. A pattern exactly on a threshold is still found, so its margin must be above zero.

@@ -1,0 +1,103 @@
+"""Collecting rows of codes, block by block, into `Baskets`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pparm_smc import limits
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.errors import LimitError
+from pparm_smc.util.arrays import Integers, offsets_of
+
+_SORT_WINDOW = 256
+
+
+class Builder:
+    """Rows of codes in any order, with repeats. What the codes mean is said at the end."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._lengths: list[Integers] = [np.zeros(0, dtype=np.uint8)]
+        self._codes: list[Integers] = []
+
+    def add(self, lengths: Integers, codes: Integers) -> None:
+        """Append rows of these lengths, whose codes stand end to end."""
+        self.rows += len(lengths)
+        if self.rows > limits.MAX_ROWS:
+            raise LimitError(f"the data has more than {limits.MAX_ROWS:,} rows")
+        self._lengths.append(_narrow(lengths))
+        self._codes.append(_narrow(codes))
+
+    def finish(self, meanings: Sequence[str]) -> Baskets:
+        """Code c is the item `meanings[c]`, or no item where that is empty."""
+        names = sorted(filter(None, dict.fromkeys(meanings)))
+        place = dict(zip(names, range(len(names)), strict=True))
+        place[""] = len(names)
+        recode = np.fromiter(map(place.__getitem__, meanings), np.int32, len(meanings))
+        offsets = offsets_of(np.concatenate(self._lengths))
+        items = np.empty(offsets[-1], dtype=np.int32)
+        end = len(items)
+        while self._codes:  # each block is freed as it is copied
+            codes = self._codes.pop()
+            recode.take(codes, out=items[end - len(codes) : end], mode="clip")
+            end -= len(codes)
+        return _tidy(Baskets(names, offsets, items))
+
+
+def merge_rows(baskets: Baskets, owners: Integers, ids: Sequence[str]) -> Baskets:
+    """Make one record of the rows that share an id, in order of first appearance.
+
+    Row r has the id `ids[owners[r]]`.
+    """
+    first = np.full(len(ids), len(owners))
+    np.minimum.at(first, owners, np.arange(len(owners)))
+    first_rows = np.flatnonzero(first[owners] == np.arange(len(owners)))
+    record_ids = np.array(ids, dtype=object)[owners[first_rows]].tolist()
+    if len(first_rows) == len(owners):
+        return Baskets(baskets.names, baskets.offsets, baskets.items, record_ids)
+    order = np.argsort(first[owners])
+    grouped = baskets.take(order)
+    starts = offsets_of(np.bincount(owners)[owners[first_rows]])
+    return _tidy(Baskets(baskets.names, grouped.offsets[starts], grouped.items, record_ids))
+
+
+def sort_rows(keys: Integers, longest: int) -> None:
+    """Sort keys in place that are in order but for runs (rows) of at most `longest`.
+
+    Every run lies whole in a window of the first pass or of the second, which is shifted by half
+    a window. Small sorts run in vector registers, several times faster than one large sort.
+    """
+    window = max(_SORT_WINDOW, 2 * longest)
+    for start in (0, window // 2):
+        end = start + max(0, len(keys) - start) // window * window
+        keys[start:end].reshape(-1, window).sort()
+        keys[end:].sort()
+
+
+def _narrow(values: Integers) -> Integers:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def _tidy(loose: Baskets) -> Baskets:
+    """Sort each row and drop repeats and the code after the last name. Reuses the items' memory."""
+    nothing = len(loose.names)
+    bits = nothing.bit_length()
+    offsets = np.zeros_like(loose.offsets)
+    for rows, bounds, items in loose.blocks():
+        # One sort orders a whole block, with the row number in the high bits of each key.
+        word = np.int32 if len(bounds) << bits < 2**31 else np.int64
+        lengths = np.diff(bounds)
+        keys: Integers = np.repeat(np.arange(len(lengths), dtype=word), lengths)
+        keys <<= bits
+        keys |= items
+        sort_rows(keys, int(lengths.max()))
+        codes = keys & ((1 << bits) - 1)
+        dropped = codes == nothing
+        dropped[1:] |= keys[1:] == keys[:-1]
+        if dropped.any():
+            codes = codes[~dropped]
+            bounds = bounds - np.searchsorted(np.flatnonzero(dropped), bounds)
+        start = offsets[rows.start]
+        loose.items[start : start + len(codes)] = codes
+        offsets[rows.start : rows.stop + 1] = start + bounds
+    return Baskets(loose.names, offsets, loose.items[: offsets[-1]], loose.ids)

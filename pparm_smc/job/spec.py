@@ -1,0 +1,218 @@
+"""A job: everything public that the parties must agree on. Imports nothing heavy.
+
+Each field of `Job` is also an option of `mine`, `submit` and `compare`, a detail of the result and
+a column of a comparison. `make_job` is the only way to make one, for a user's options and for a
+job that arrives from a submitter alike.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, get_args
+
+from pparm_smc import limits
+from pparm_smc.errors import InputError, LimitError, require
+from pparm_smc.job.registry import PROTOCOLS, Partition, Protocol, find_protocol
+from pparm_smc.job.thresholds import parse_confidence, parse_support
+from pparm_smc.util.options import Axis, flag, option, parse_options, whole_number
+
+Join = Literal["outer", "inner"]
+_count = whole_number(1, limits.MAX_ROWS)
+
+
+def _key_bits(typed: Any) -> int:
+    if (bits := _count(typed)) not in limits.KEY_BITS:
+        raise ValueError(f"must be {limits.KEY_BITS_IN_WORDS}, not {bits}")
+    return bits
+
+
+def _names(typed: Any) -> tuple[str, ...]:
+    """Never a path: a served party must not open a file that a submitter names."""
+    if not isinstance(typed, list | tuple) or not all(isinstance(name, str) for name in typed):
+        raise ValueError("must be a list of item names")
+    return tuple(sorted(set(typed)))
+
+
+def _truth(typed: Any) -> bool:
+    if typed not in (True, False):
+        raise ValueError(f"must be true or false, not {typed!r}")
+    return bool(typed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What to mine, and by which protocol. Thresholds are exact fractions."""
+
+    min_support: Fraction | None = option(
+        "The least share of transactions: 0.01 or 1%.",
+        "S",
+        parse_support,
+        axis=Axis("support", "Minimum support", lambda share: f"{float(share * 100):g}%"),
+    )
+    min_count: int | None = option(
+        "The least number of transactions.",
+        "K",
+        _count,
+        axis=Axis("count", "Minimum count", "{:,}".format),
+    )
+    min_confidence: Fraction | None = option(
+        "Also make rules, of this confidence.", "C", parse_confidence
+    )
+    max_length: int | None = option("The most items in an itemset.", "K", _count)
+    partition: Partition = option(
+        "Parties have different records, or different facts about the same ones.  "
+        "[default: horizontal]",
+        choices=get_args(Partition),
+        default="horizontal",
+    )
+    join: Join = option(
+        "Vertical: count the records that any party has, or that all have.  [default: outer]",
+        choices=get_args(Join),
+        default="outer",
+    )
+    protocol: Protocol = option(
+        "See `pparm protocols`, or give your own as package.module:function.  "
+        "[default: shamir with an honest majority, else ot]",
+        "NAME",
+        find_protocol,
+    )
+    collusion: int = option(
+        "The largest coalition to withstand.  [default: under half, and at least 1]",
+        "T",
+        whole_number(1, limits.MAX_PARTIES - 1),
+    )
+    key_bits: int | None = option(
+        "The size of a Paillier key, 2048 or more.  [default: 3072]", "BITS", _key_bits
+    )
+    paths: int | None = option(
+        "ring-sum: split each count over K rings, given 2K + 1 parties.  [default: 1]",
+        "K",
+        whole_number(1, limits.MAX_PARTIES // 2),
+    )
+    catalog: tuple[str, ...] | None = option("Public item names, one a line.", "FILE", _names)
+    hide_supports: bool = option(
+        "Itemsets and rules without counts.  [default: hidden in a horizontal job where all "
+        "parties but one may collude]",
+        convert=_truth,
+        opposite="show_supports",
+    )
+
+    def as_json(self) -> dict[str, Any]:
+        """What parties send and compare. `make_job` turns it back into the same job."""
+        return {
+            name: "{}/{}".format(*value.as_integer_ratio())
+            if isinstance(value, Fraction)
+            else value
+            for name, value in (vars(self) | {"protocol": self.protocol.name}).items()
+        }
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values for results and tables. What does not apply is None."""
+        values = {
+            name: float(value) if isinstance(value, Fraction) else value
+            for name, value in vars(self).items()
+            if name != "catalog"
+        }
+        return values | {
+            "protocol": self.protocol.name,
+            "join": self.join if self.partition == "vertical" else None,
+            "catalog_items": None if self.catalog is None else len(self.catalog),
+        }
+
+
+class UnsuitableProtocolError(InputError):
+    """The protocol cannot run this job, though another could. `reason` follows its name."""
+
+    reason = ""
+
+
+def make_job(parties: int, /, **typed: Any) -> Job:
+    """Parse the options, fill in the defaults for this many parties, and check the whole."""
+    if parties < 2:
+        raise InputError("a job needs two parties or more: give a file for each, or --parties K")
+    if parties > limits.MAX_PARTIES:
+        raise LimitError(f"a job has at most {limits.MAX_PARTIES} parties, not {parties}")
+    given = parse_options(Job, typed)
+    collusion = given.get("collusion", default_collusion(parties))
+    protocol = given.setdefault("protocol", default_protocol(parties, collusion))
+    given = {**protocol.options, **given}
+    collusion = given.setdefault(
+        "collusion", min(collusion, protocol.withstands(given.get("paths")))
+    )
+    hidden = hides_by_default(given.get("partition", Job.partition), parties, collusion)
+    given.setdefault("hide_supports", protocol.hides_supports and hidden)
+    job = Job(**given)
+    _check(job, parties)
+    return job
+
+
+def default_collusion(parties: int) -> int:
+    return max(1, (parties - 1) // 2)
+
+
+def default_protocol(parties: int, collusion: int) -> Protocol:
+    return PROTOCOLS["shamir" if 2 * collusion < parties else "ot"]
+
+
+def hides_by_default(partition: Partition, parties: int, collusion: int) -> bool:
+    """Where all but one may collude, a total would give away that one's count."""
+    return partition == "horizontal" and collusion == parties - 1
+
+
+def check_takers(options: dict[str, Any], protocols: list[Protocol]) -> None:
+    """Refuse an option that is only for some protocols, if it is for none of these."""
+    for name, value in options.items():
+        takers = [protocol.name for protocol in PROTOCOLS.values() if name in protocol.options]
+        if takers and value is not None and not any(name in each.options for each in protocols):
+            raise InputError(f"{flag(name)} is only for --protocol {', '.join(takers)}")
+
+
+def _check(job: Job, parties: int) -> None:
+    """Refuse an impossible job, before anything is sent."""
+    if (job.min_support is None) == (job.min_count is None):
+        raise InputError("give either --min-support or --min-count")
+    if job.join == "inner" and job.partition != "vertical":
+        raise InputError("--join inner needs --partition vertical")
+    check_takers(vars(job), [job.protocol])
+    if job.paths is not None and job.paths > 1 and parties <= 2 * job.paths:
+        raise InputError(
+            f"--paths {job.paths} needs {2 * job.paths + 1} parties or more, so that no party has "
+            "the same neighbour twice"
+        )
+    if job.collusion >= parties:
+        allowed = "1" if parties == 2 else f"from 1 to {parties - 1}"
+        raise InputError(
+            f"--collusion must be {allowed} with {parties} parties, not {job.collusion}"
+        )
+    if reason := _objection(job.protocol, job, parties):
+        error = UnsuitableProtocolError(
+            f"--protocol {job.protocol.name} {reason}. {_alternatives(job, parties)}"
+        )
+        error.reason = reason
+        raise error
+    for module, extra in job.protocol.needs:
+        require(module, extra)
+
+
+def _objection(protocol: Protocol, job: Job, parties: int) -> str | None:
+    """Why this protocol cannot run the job, if it cannot."""
+    if job.partition not in protocol.modules:
+        return f"is for {' and '.join(protocol.modules)} partitions"
+    if parties < protocol.least_parties:
+        return f"needs {protocol.least_parties} parties or more"
+    if protocol.most_parties is not None and parties > protocol.most_parties:
+        return f"is for at most {protocol.most_parties} parties"
+    if protocol.backend == "shamir" and 2 * job.collusion >= parties:
+        most = (parties - 1) // 2
+        return f"needs an honest majority: with {parties} parties, --collusion up to {most}"
+    if job.collusion > (most := protocol.withstands(job.paths)):
+        return f"takes --collusion up to {most}, as it is broken by {protocol.broken_by}"
+    if job.hide_supports and not protocol.hides_supports:
+        return "opens counts, so it cannot hide supports"
+    return None
+
+
+def _alternatives(job: Job, parties: int) -> str:
+    fitting = [other for other in PROTOCOLS.values() if not _objection(other, job, parties)]
+    full = ", ".join(other.name for other in fitting if other.full_guarantee)
+    weaker = ", ".join(other.name for other in fitting if not other.full_guarantee)
+    return f"These would work: {full}" + (f"; and, revealing more, {weaker}" if weaker else "")

@@ -1,0 +1,142 @@
+"""Computing on shared bits. Circuits are written once, against this interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import xor
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pparm_smc.crypto import bits
+from pparm_smc.crypto.bits import Words
+from pparm_smc.crypto.gf2 import Octets
+from pparm_smc.mpc.backends.seeds import Seeds
+from pparm_smc.net.network import Array, Network
+
+# One party's share of an array of packed bits. The first axis holds the share's components; a
+# party that does not compute has none, and runs the same circuits on empty arrays. XOR is `^`.
+Shared = NDArray[Any]
+
+
+class Gates(ABC):
+    """The first parties are `members`, who compute. The rest only give inputs and get outputs.
+
+    The `quorum` is the first t + 1 parties: no tolerated coalition holds them all.
+    """
+
+    # Up to this many values, fewer rounds are worth more ANDs.
+    small_batch: int
+
+    def __init__(
+        self, net: Network, seeds: Seeds, collusion: int, members: int, one: Sequence[bool]
+    ) -> None:
+        """`one` is this party's share of the public bit 1."""
+        self.net = net
+        self.seeds = seeds
+        self.quorum = range(collusion + 1)
+        self.members = range(members)
+        self.is_member = net.me in self.members
+        self._one = np.array(one if self.is_member else [], np.bool_)
+
+    async def share(self, label: str, mine: Array, dealers: Sequence[int]) -> list[Shared]:
+        """Share each dealer's bits. The others pass any array of that shape and type.
+
+        Reveals: nothing. Rounds: 1.
+        """
+        own = self._deal(label, mine) if self.net.me in dealers else None
+        if not self.is_member:
+            return [self.nothing(mine) for _ in dealers]
+        return [
+            own
+            if own is not None and dealer == self.net.me
+            else await self._take(label, dealer, mine)
+            for dealer in dealers
+        ]
+
+    async def open(
+        self, label: str, shared: Shared, count: int, to: Collection[int] | None = None
+    ) -> NDArray[np.bool_]:
+        """Reveal the first `count` bits to all, or `to` some; the others get zeros. Rounds: 1."""
+        receivers = self.net.parties if to is None else to
+        packed = await self._open(label, shared, dict.fromkeys(receivers, ...))
+        opened = bits.unpack(packed, count)
+        return self.net.opened(label, opened) if self.net.me in receivers else opened
+
+    async def open_to_each(self, label: str, shared: Shared, count: int) -> NDArray[np.bool_]:
+        """Reveal the first `count` bits of row p to party p alone, who records them. Rounds: 1."""
+        packed = await self._open(label, shared, {party: party for party in self.net.parties})
+        return bits.unpack(packed, count)
+
+    def constant(self, public: Words) -> Shared:
+        return np.multiply.outer(self._one, public)
+
+    def invert(self, shared: Shared) -> Shared:
+        inverted = shared.copy()
+        for component in np.flatnonzero(self._one):
+            np.invert(inverted[component], out=inverted[component])
+        return inverted
+
+    def nothing(self, like: Array) -> Shared:
+        """What a party that does not compute holds."""
+        return np.empty((0, *like.shape), like.dtype)
+
+    def zero(self, parties: Iterable[int], like: Array) -> Array:
+        """This party's part of fresh random bits whose XOR over `parties` is zero."""
+        me = self.net.me
+        return xor_all(
+            self._random(min(me, party), max(me, party), like, "zero")
+            for party in parties
+            if party != me
+        )
+
+    def _random(self, dealer: int, holder: int, like: Array, purpose: str = "bit shares") -> Array:
+        """Bits that these two draw from their seed."""
+        return self.seeds.stream(dealer, holder, purpose).array(like.shape, like.dtype)
+
+    async def _open(
+        self, label: str, shared: Shared, portions: Mapping[int, int | EllipsisType]
+    ) -> Array:
+        net = self.net
+        part = np.zeros(shared.shape[1:], shared.dtype)
+        if net.me in self.quorum:
+            part = self._quorum_part(shared) ^ self.zero(self.quorum, part)
+            for receiver in portions.keys() - {net.me}:
+                net.send(receiver, label, part[portions[receiver]])
+        if net.me not in portions:
+            return np.zeros_like(part)
+        opened: Array = part[portions[net.me]]
+        for party in self.quorum:
+            if party != net.me:
+                opened ^= await net.receive(party, label, opened.dtype, opened.shape)
+        return opened
+
+    @abstractmethod
+    async def and_(self, left: Shared, right: Shared) -> Shared:
+        """Bitwise AND, with broadcasting. Reveals: nothing."""
+
+    @abstractmethod
+    async def matrix_products(self, left: Octets, right: Octets, width: int) -> Shared:
+        """Every party's `left` matrices times every party's `right` ones, over GF(2).
+
+        Shapes are those of `gf2.multiply`. The result is the planes of the first `width` columns:
+        [component, column, right's owner, left's owner, batch * rows]. Reveals: nothing.
+        """
+
+    @abstractmethod
+    def _deal(self, label: str, secret: Array) -> Shared:
+        """Send the members their shares, and return this party's."""
+
+    @abstractmethod
+    async def _take(self, label: str, dealer: int, like: Array) -> Shared:
+        """This member's share of what another party deals."""
+
+    @abstractmethod
+    def _quorum_part(self, shared: Shared) -> Array:
+        """Bits whose XOR over the quorum is the secret."""
+
+
+def xor_all(arrays: Iterable[Array]) -> Array:
+    return reduce(xor, arrays)

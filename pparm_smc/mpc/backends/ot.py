@@ -1,0 +1,99 @@
+"""Oblivious transfer between every ordered pair of parties."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from pparm_smc.crypto import bits, group
+from pparm_smc.crypto.bits import Words
+from pparm_smc.crypto.iknp import BASE_TRANSFERS, Blocks, Chooser, Sender
+from pparm_smc.crypto.prg import SEED_BYTES, Prg, derive
+from pparm_smc.net.network import Network
+
+# Turns keys [transfers, 2] into the blocks to hash, repeating a key for each pad that it owes.
+Spread = Callable[[Blocks], Blocks]
+
+
+class Transfers:
+    """Random transfers: the sender gets two pads and the chooser the one that it chose.
+
+    Reveals: nothing to either. Assumes: semi-honest parties, and that Diffie-Hellman in
+    ristretto255 is hard. Rounds: 2 to start, then 1 for any number of transfers.
+    """
+
+    def __init__(self, net: Network, choosers: dict[int, Chooser], senders: dict[int, Sender]):
+        self.net = net
+        self._choosers = choosers
+        self._senders = senders
+
+    @classmethod
+    async def start(cls, net: Network, salt: bytes) -> "Transfers":
+        """Base transfers in both directions with every peer, as in Chou and Orlandi."""
+
+        def seed(offerer: int, chooser: int, index: int, point: bytes) -> bytes:
+            transfer = f"{offerer} {chooser} {index} ".encode()
+            return hashlib.blake2b(transfer + point, key=salt, digest_size=SEED_BYTES).digest()
+
+        me = net.me
+        secret = net.kept("base key", group.random_scalar())
+        public = group.times_generator(secret)
+        publics = await net.broadcast("base offer", group.stack([public]))
+
+        senders = {}
+        for peer in net.others:
+            offer = publics[peer].tobytes()
+            delta = net.kept("base choices", bits.unpack(Prg().array([2], np.uint64)))
+            scalars = [group.random_scalar() for _ in range(BASE_TRANSFERS)]
+            with points_from(net, peer):
+                common = [group.multiply(scalar, offer) for scalar in scalars]
+            # Both answers are worked out, so that the time taken does not depend on the choices.
+            for_zero = [group.times_generator(scalar) for scalar in scalars]
+            for_one = [group.add(point, offer) for point in for_zero]
+            answers = np.where(delta[:, None], group.stack(for_one), group.stack(for_zero))
+            net.send(peer, "base answers", answers)
+            seeds = [seed(peer, me, index, point) for index, point in enumerate(common)]
+            senders[peer] = Sender(delta, seeds, derive(salt, f"pads {me} {peer}"))
+
+        choosers = {}
+        shift = group.multiply(secret, public)
+        for peer in net.others:
+            shape = (BASE_TRANSFERS, group.POINT_BYTES)
+            answers = await net.receive(peer, "base answers", np.uint8, shape)
+            with points_from(net, peer):
+                common = [group.multiply(secret, answer) for answer in group.unstack(answers)]
+            pairs = [
+                (seed(me, peer, index, point), seed(me, peer, index, group.subtract(point, shift)))
+                for index, point in enumerate(common)
+            ]
+            choosers[peer] = Chooser(pairs, derive(salt, f"pads {peer} {me}"))
+        net.count_public_key_operations(2 + 3 * BASE_TRANSFERS * len(net.others))
+        return cls(net, choosers, senders)
+
+    def choose(self, sender: int, choices: Words, spread: Spread | None = None) -> Blocks:
+        """Make one transfer for each packed choice, and return the chosen pads."""
+        chooser = self._choosers[sender]
+        message, keys = chooser.extend(choices.reshape(-1))
+        self.net.send(sender, "choices", message)
+        return chooser.pads(spread(keys) if spread else keys)[0]
+
+    async def offer(
+        self, chooser: int, words: int, spread: Spread | None = None
+    ) -> tuple[Blocks, Blocks]:
+        """Answer `words` words of choices, and return the pads for 0 and for 1."""
+        sender = self._senders[chooser]
+        message = await self.net.receive(chooser, "choices", np.uint64, (BASE_TRANSFERS, words))
+        keys = sender.extend(message)
+        keys = spread(keys) if spread else keys
+        for_zero, for_one = sender.pads(keys, sender.other_keys(keys))
+        return for_zero, for_one
+
+
+@contextmanager
+def points_from(net: Network, sender: int) -> Iterator[None]:
+    """Blame the sender for any invalid point in the block."""
+    try:
+        yield
+    except group.InvalidPointError as error:
+        raise net.blame(sender, "sent a point that is not in the group") from error

@@ -1,0 +1,118 @@
+"""Scalar products by correlated oblivious transfer, in the manner of Gilboa."""
+
+import numpy as np
+
+from pparm_smc.crypto import bits
+from pparm_smc.crypto.bits import Words
+from pparm_smc.crypto.iknp import Blocks
+from pparm_smc.crypto.prg import AES_BLOCK_BYTES
+from pparm_smc.crypto.rings import Elements, WordRing
+from pparm_smc.mining.itemsets import Candidates
+from pparm_smc.mpc.backends.gmw import TransferGates
+from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan
+from pparm_smc.mpc.session import Session
+from pparm_smc.net.events import Progress
+from pparm_smc.util.arrays import slices
+
+_BYTES_A_BLOCK = 2**23
+
+
+class TransferProducts(Products):
+    """Owners multiply a shared column by their own bits, one after another.
+
+    One transfer takes a row's bit of one part times that row's shares of every column that the
+    part is paired with, and leaves additive shares of the products.
+
+    Reveals: nothing. Assumes: semi-honest parties, any n - 1 of whom may collude.
+    Rounds: for each block of rows, two for each owner of an itemset after its first.
+    """
+
+    def __init__(self, session: Session, columns: Columns, largest: int) -> None:
+        super().__init__(session, columns, largest)
+        assert isinstance(session.gates, TransferGates)
+        self._transfers = session.gates.transfers
+        self.ring = WordRing(largest)
+
+    async def count_across_owners(self, itemsets: Candidates) -> Elements:
+        net, dtype = self.net, self.ring.dtype
+        # Transfers are counted by the chooser's parts, so those with the fewest choose.
+        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=False)
+        holders = plan.leaf_owner[:, None] == np.arange(net.size)
+        for left, right in plan.layers:
+            holders = np.concatenate([holders, holders[left] | holders[right]])
+        steps = [self._batches(plan, holders, pairs) for pairs in [*plan.layers, plan.final]]
+        my_leaves = np.flatnonzero(plan.leaf_owner == net.me)
+
+        shares = np.zeros(len(itemsets), dtype)
+        row_bytes = (plan.nodes + len(itemsets)) * dtype.itemsize
+        row_bytes += len(plan.leaves) * AES_BLOCK_BYTES
+        step = max(1, _BYTES_A_BLOCK // (64 * row_bytes))
+        all_words = bits.word_count(self.columns.rows)
+        for words in slices(all_words, step):
+            net.report(Progress("multiplying rows", words.start, all_words))
+            packed = np.zeros((len(plan.leaves), words.stop - words.start), np.uint64)
+            packed[my_leaves] = self.columns.conjunctions(plan.leaves[my_leaves], words)
+            table = bits.unpack(packed).astype(dtype)
+            for pairs, batches in zip(plan.layers, steps, strict=False):
+                table = np.concatenate([table, await self._multiply(pairs, batches, packed, table)])
+            products = await self._multiply(plan.final, steps[-1], packed, table)
+            shares += products.sum(axis=1, dtype=dtype)
+        return shares
+
+    def _batches(self, plan: Plan, holders: Elements, pairs: Pairs) -> list["_Batch"]:
+        """The products that this party has a hand in, by sender and chooser."""
+        me, lanes = self.net.me, AES_BLOCK_BYTES // self.ring.dtype.itemsize
+        batches = []
+        for peer in self.net.others:
+            for sender, chooser in ((me, peer), (peer, me)):
+                involved = holders[pairs.left, sender] & (plan.leaf_owner[pairs.right] == chooser)
+                if involved.any():
+                    batches.append(_Batch(sender, chooser, np.flatnonzero(involved), pairs, lanes))
+        return batches
+
+    async def _multiply(
+        self, pairs: Pairs, batches: list["_Batch"], packed: Words, table: Elements
+    ) -> Elements:
+        net, transfers, dtype = self.net, self._transfers, self.ring.dtype
+        products = np.zeros((len(pairs.left), table.shape[1]), dtype)
+        chosen = [
+            (batch, transfers.choose(batch.sender, packed[batch.leaves], batch.spread))
+            for batch in batches
+            if batch.chooser == net.me
+        ]
+        for batch in batches:
+            if batch.sender == net.me:
+                words = len(batch.leaves) * packed.shape[1]
+                pads = await transfers.offer(batch.chooser, words, batch.spread)
+                for_zero, for_one = (batch.lanes_of(pad, dtype) for pad in pads)
+                net.send(batch.chooser, "corrections", table[batch.left] + for_zero - for_one)
+                products[batch.products] -= for_zero
+        for batch, pad in chosen:
+            shape = (len(batch.products), table.shape[1])
+            corrections = await net.receive(batch.sender, "corrections", dtype, shape)
+            products[batch.products] += (
+                batch.lanes_of(pad, dtype) + corrections * table[batch.right]
+            )
+        return products
+
+
+class _Batch:
+    """The products between one sender and one chooser. One pad serves several, a lane each."""
+
+    def __init__(self, sender: int, chooser: int, products: Nodes, pairs: Pairs, lanes: int):
+        self.sender, self.chooser = sender, chooser
+        self.products = products[np.argsort(pairs.right[products], kind="stable")]
+        self.left, self.right = pairs.left[self.products], pairs.right[self.products]
+        self.leaves, first, leaf = np.unique(self.right, return_index=True, return_inverse=True)
+        self._lane = (np.arange(len(products)) - first[leaf]) % lanes
+        self._pad = np.cumsum(self._lane == 0) - 1
+        self._leaf_of_pad = leaf[self._lane == 0]
+
+    def spread(self, keys: Blocks) -> Blocks:
+        repeated: Blocks = keys.reshape(len(self.leaves), -1, 2).take(self._leaf_of_pad, axis=0)
+        return repeated
+
+    def lanes_of(self, pads: Blocks, dtype: np.dtype[np.generic]) -> Elements:
+        """[pad, row, 128 bits] as [product, row]."""
+        return pads.view(dtype)[self._pad, :, self._lane]

@@ -1,0 +1,51 @@
+"""Scalar products of whole columns, for protocol authors."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pparm_smc.crypto import bits
+from pparm_smc.crypto.rings import Elements, Ring
+from pparm_smc.mpc.backends.honest_majority import MajorityGates
+from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.products.shamir import ShamirProducts
+from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sums import secure_sum
+
+
+def products_for(session: Session, columns: Columns, largest: int) -> Products:
+    """The way of counting that goes with the session's gates."""
+    if isinstance(session.gates, MajorityGates):
+        return ShamirProducts(session, columns, largest)
+    from pparm_smc.mpc.products.ot import TransferProducts
+
+    return TransferProducts(session, columns, largest)
+
+
+async def matrix_product(
+    session: Session, mine: ArrayLike | None, rows: int, widths: tuple[int, int]
+) -> tuple[Elements, Ring]:
+    """Additive shares of the transpose of A times B, and their ring, ready for `at_least`.
+
+    Party 0 holds the bits A [rows, widths[0]] and party 1 holds B [rows, widths[1]]. Others pass
+    None. Reveals: nothing. Assumes: at most t parties collude. Rounds: those of `Products`.
+    """
+    own = np.zeros((rows, 0), np.bool_) if mine is None else np.asarray(mine, np.bool_)
+    columns = Columns(session.net.me, rows, np.repeat([0, 1], widths), bits.pack_columns(own))
+    left, right = np.indices(widths, np.int32).reshape(2, -1)
+    products = products_for(session, columns, 2 * rows + 2)
+    shares = await products.count(np.stack([left, right + widths[0]], axis=1))
+    return shares.reshape(widths), products.ring
+
+
+async def scalar_product(session: Session, mine: ArrayLike) -> int:
+    """The number of positions at which every party's vector of bits has a 1.
+
+    Reveals: that number. Assumes: at most t parties collude. Rounds: those of `Products`, and 1.
+    """
+    net = session.net
+    vector = np.asarray(mine, np.bool_)
+    columns = Columns(net.me, len(vector), np.arange(net.size), bits.pack(vector[None]))
+    products = products_for(session, columns, len(vector))
+    shares = await products.count(np.arange(net.size, dtype=np.int32)[None])
+    return int((await secure_sum(session, shares, products.ring, "scalar product"))[0])

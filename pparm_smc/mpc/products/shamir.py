@@ -1,0 +1,160 @@
+"""Scalar products on Shamir shares over a prime field."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from pparm_smc.crypto import bits, shamir
+from pparm_smc.crypto.rings import MAX_PRIME_BITS, Elements, PrimeField
+from pparm_smc.errors import PublicLimitError
+from pparm_smc.mining.itemsets import Candidates
+from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan
+from pparm_smc.mpc.session import Session
+from pparm_smc.net.events import Progress
+from pparm_smc.util.arrays import slices
+
+_ELEMENTS_A_BLOCK = 2**22
+_ELEMENTS_A_GATHER = 2**17
+_CACHE_BYTES = 2**26
+_GATHER_COSTS = 24  # multiply-adds of a matrix product, for each of a gathered dot product
+
+
+class _Cache(NamedTuple):
+    """The last batch's shares. The next level needs most of its parts again."""
+
+    row: dict[frozenset[int], int]
+    table: Elements
+
+
+class ShamirProducts(Products):
+    """Owners share their parts of the itemsets, and 2t + 1 members multiply them.
+
+    With two owners, the dot product of the shares times a Lagrange weight is already an additive
+    share of the count. With more, pairs are first multiplied and shared again.
+
+    Reveals: nothing. Assumes: semi-honest parties, of whom at most t < n / 2 collude.
+    Rounds: for each block of rows, one less than the most owners of an itemset.
+    """
+
+    ring: PrimeField
+
+    def __init__(self, session: Session, columns: Columns, largest: int) -> None:
+        super().__init__(session, columns, largest)
+        if largest.bit_length() >= MAX_PRIME_BITS:
+            raise PublicLimitError(
+                "with this many records, --min-confidence must have fewer digits"
+            )
+        self.ring = PrimeField(largest)
+        self._members = session.gates.members
+        self._is_member = session.gates.is_member
+        # 1, -1, 2, -2, ...: with t = 1, every weight in dealing is then a small integer.
+        self._points = [(member // 2 + 1) * (-1) ** member for member in self._members]
+        self._weights = shamir.lagrange(self.ring, self._points, 0)
+        self._cache = _Cache({}, np.empty((0, columns.rows), self.ring.dtype))
+
+    async def count_across_owners(self, itemsets: Candidates) -> Elements:
+        rows, field = self.columns.rows, self.ring
+        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=True)
+        keys = plan.keys()
+        cached = np.array([self._cache.row.get(key, -1) for key in keys])
+        fits = plan.nodes * rows * field.dtype.itemsize <= _CACHE_BYTES
+        kept = np.empty((plan.nodes if fits and self._is_member else 0, rows), field.dtype)
+        groups = _DotProducts.by_right_owner(plan)
+
+        shares = np.zeros(len(itemsets), field.dtype)
+        step = 64 * max(1, _ELEMENTS_A_BLOCK // (64 * plan.nodes))
+        for block in slices(rows, step):
+            self.net.report(Progress("multiplying rows", block.start, rows))
+            table = await self._share_nodes(plan, cached, block)
+            if len(kept):
+                kept[:, block] = table
+            for group in groups if self._is_member else []:
+                shares[group.itemsets] = field.sum([shares[group.itemsets], group(field, table)])
+        if fits:
+            self._cache = _Cache({key: row for row, key in enumerate(keys)}, kept)
+        return field.combine([self._weights[self.net.me] if self._is_member else 0], [shares])
+
+    async def _share_nodes(self, plan: Plan, cached: Nodes, block: slice) -> Elements:
+        """Degree-t shares of every node, over one block of rows."""
+        width, field = block.stop - block.start, self.ring
+        table = np.empty((plan.nodes if self._is_member else 0, width), field.dtype)
+        if self._is_member:
+            table[cached >= 0] = self._cache.table[cached[cached >= 0], block]
+
+        new = cached[: len(plan.leaves)] < 0
+        dealt = {p: np.flatnonzero(new & (plan.leaf_owner == p)) for p in self.net.parties}
+        words = slice(block.start // 64, bits.word_count(block.stop))
+        mine = bits.unpack(self.columns.conjunctions(plan.leaves[dealt[self.net.me]], words), width)
+        sizes = {owner: len(nodes) for owner, nodes in dealt.items() if len(nodes)}
+        for owner, shares in (await self._share("parts", mine, sizes)).items():
+            table[dealt[owner]] = shares
+
+        first = len(plan.leaves)
+        for left, right in plan.layers if self._is_member else []:
+            needed = np.flatnonzero(cached[first : first + len(left)] < 0)
+            if len(needed):
+                products = field.multiply(table[left[needed]], table[right[needed]])
+                sizes = dict.fromkeys(self._members, len(needed))
+                reshared = await self._share("products", products, sizes)
+                table[first + needed] = field.combine(self._weights, list(reshared.values()))
+            first += len(left)
+        return table
+
+    async def _share(
+        self, label: str, mine: Elements, sizes: Mapping[int, int]
+    ) -> dict[int, Elements]:
+        """Each dealer shares `sizes[dealer]` vectors. Members get their shares, by dealer."""
+        net, field = self.net, self.ring
+        shares = {}
+        if net.me in sizes:
+            # t shares come from seeds. With the secret they fix the polynomial.
+            seeded = self._seeded_by(net.me)
+            fixed = {self._points[m]: self._seeded_share(net.me, m, mine.shape) for m in seeded}
+            for member in sorted(set(self._members) - set(seeded), key=lambda m: m == net.me):
+                share = shamir.interpolate(field, {0: mine} | fixed, self._points[member])
+                if member == net.me:
+                    shares[member] = share
+                else:
+                    net.send(member, label, share)
+        if not self._is_member:
+            return {}
+        for dealer in sorted(sizes.keys() - {net.me}):
+            shape = (sizes[dealer], mine.shape[1])
+            if net.me in self._seeded_by(dealer):
+                shares[dealer] = self._seeded_share(dealer, net.me, shape)
+            else:
+                shares[dealer] = await net.receive(dealer, label, field.dtype, shape)
+        return net.kept("held shares", dict(sorted(shares.items())))
+
+    def _seeded_by(self, dealer: int) -> list[int]:
+        return [member for member in self._members if member != dealer][: self.session.collusion]
+
+    def _seeded_share(self, dealer: int, holder: int, shape: tuple[int, ...]) -> Elements:
+        return self.ring.random(self.session.seeds.stream(dealer, holder, "field shares"), shape)
+
+
+class _DotProducts:
+    """Those of a plan's final dot products whose right-hand leaf has one owner."""
+
+    def __init__(self, itemsets: Nodes, pairs: Pairs) -> None:
+        self.itemsets = itemsets
+        self._pairs = pairs
+        self._lefts, self._left_of = np.unique(pairs.left, return_inverse=True)
+        self._rights, self._right_of = np.unique(pairs.right, return_inverse=True)
+
+    @classmethod
+    def by_right_owner(cls, plan: Plan) -> list["_DotProducts"]:
+        left, right = plan.final
+        owners = plan.leaf_owner[right]
+        groups = (np.flatnonzero(owners == owner) for owner in np.unique(owners))
+        return [cls(group, Pairs(left[group], right[group])) for group in groups]
+
+    def __call__(self, field: PrimeField, table: Elements) -> Elements:
+        if len(self._lefts) * len(self._rights) <= _GATHER_COSTS * len(self.itemsets):
+            products = field.all_dot_products(table[self._lefts], table[self._rights])
+            return products[self._left_of, self._right_of]
+        left, right = self._pairs
+        pieces = slices(len(left), max(1, _ELEMENTS_A_GATHER // table.shape[1]))
+        return np.concatenate([field.dot_products(table[left[p]], table[right[p]]) for p in pieces])

@@ -1,0 +1,158 @@
+"""Which of my items are frequent overall? Asked without naming them, or showing a hash of them."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pparm_smc.crypto import gf2
+from pparm_smc.crypto.gf2 import Octets
+from pparm_smc.crypto.prg import Prg
+from pparm_smc.errors import RunError
+from pparm_smc.mpc.circuits import all_of, sign_of_sum
+from pparm_smc.mpc.session import Session
+from pparm_smc.util.arrays import slices
+
+_SECURITY_BITS = 40
+_MEAN_LOAD = 64
+_MOST_IN_A_SINGLE_BUCKET = 256
+_BYTES_A_BLOCK = 2**24  # of all members' tables
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The tables' sizes, which follow from public values alone."""
+
+    buckets: int
+    stores: int  # a bucket's padded loads
+    queries: int
+    mask_bytes: int
+    check_bits: int
+    count_bits: int
+
+    @classmethod
+    def plan(cls, parties: int, most_items: int, most_queries: int, total: int) -> "Layout":
+        buckets = 1 if most_items <= _MOST_IN_A_SINGLE_BUCKET else most_items // _MEAN_LOAD
+        stores = _padded_load(most_items, buckets, parties)
+        queries = _padded_load(most_queries, buckets, parties)
+        check_bits = _SECURITY_BITS + (parties * parties * most_queries).bit_length()
+        mask_bits = stores + max(check_bits, _SECURITY_BITS + (parties * buckets).bit_length())
+        count_bits = max(total, 1).bit_length()
+        return cls(buckets, stores, queries, -(-mask_bits // 8), check_bits, count_bits)
+
+    @property
+    def value_bytes(self) -> int:
+        return -(-(self.count_bits + self.check_bits) // 8)
+
+
+async def look_up(
+    session: Session,
+    layout: Layout,
+    names: Sequence[str],
+    counts: NDArray[np.int64],
+    asked: NDArray[np.bool_],
+    threshold: int,
+) -> NDArray[np.bool_]:
+    """Mark those of this party's `asked` names whose counts over all parties reach `threshold`.
+
+    A hash gives each name a bucket and a mask. For each bucket, a party picks a random matrix D
+    with mask(x) . D = count(x), followed by zeros, for all of its names x. Any other mask gives
+    random bits. The matrices and the askers' masks are shared and multiplied, counts that are not
+    followed by zeros are dropped, and the rest are added up and compared.
+
+    Reveals: to each party, which of the names that it asked about are frequent.
+    Assumes: semi-honest parties, of whom at most t collude. It errs with odds near 2^-40.
+    Rounds: 3, about 7 layers of ANDs, and those of `sign_of_sum` on n + 1 numbers.
+    """
+    net = session.net
+    bucket, masks = _hash(session.seeds.salt, names, layout)
+    stored = _place(bucket, np.arange(len(names)), layout.buckets, layout.stores)
+    queried = _place(bucket, np.flatnonzero(asked), layout.buckets, layout.queries)
+    # Empty places hold -1, so they pick this last row: a zero mask, which finds a count of zero.
+    masks = np.concatenate([masks, np.zeros((1, layout.mask_bytes), np.uint8)])
+    values = np.zeros((len(masks), 16), np.uint8)
+    values.view(np.int64)[:-1, 0] = counts
+    values = values[:, : layout.value_bytes]
+
+    bucket_bytes = (
+        net.size * layout.value_bytes * max(net.size * layout.queries, 8 * layout.mask_bytes)
+    )
+    step = max(1, _BYTES_A_BLOCK // (bucket_bytes * len(session.gates.members)))
+    frequent = np.zeros(len(masks), np.bool_)
+    for block in slices(layout.buckets, step):
+        stores, queries = stored[block], queried[block]
+        stores = stores[:, (stores >= 0).any(axis=0)]
+        matrices = _random_solution(masks[stores], values[stores])
+        reached = await _test(session, layout, masks[queries], matrices, threshold)
+        frequent[queries.reshape(-1)] = reached
+    net.opened("my frequent items", list(compress(names, frequent)))
+    return frequent[:-1]
+
+
+async def _test(
+    session: Session, layout: Layout, masks: Octets, matrices: Octets, threshold: int
+) -> NDArray[np.bool_]:
+    gates = session.gates
+    width = layout.count_bits
+    found = await gates.matrix_products(masks, matrices, width + layout.check_bits)
+    is_stored = await all_of(gates, gates.invert(found[:, width:]))
+    counts = await gates.and_(found[:, :width], is_stored[:, None])
+    counts = np.concatenate([counts, np.zeros_like(counts[:, :1])], axis=1)  # room for a sign
+
+    minus_threshold = np.zeros((width + 1, *counts.shape[3:]), np.uint64)
+    minus_threshold[[bool(-threshold >> plane & 1) for plane in range(width + 1)]] = 2**64 - 1
+    addends = [*np.moveaxis(counts, 2, 0), gates.constant(minus_threshold)]
+    reached = gates.invert(await sign_of_sum(gates, addends))
+    return await gates.open_to_each("my frequent items", reached, masks.shape[0] * masks.shape[1])
+
+
+def _hash(salt: bytes, names: Sequence[str], layout: Layout) -> tuple[NDArray[np.intp], Octets]:
+    size = 4 + layout.mask_bytes
+    digests = [hashlib.blake2b(salt + name.encode(), digest_size=size).digest() for name in names]
+    octets = np.frombuffer(b"".join(digests), np.uint8).reshape(len(names), size)
+    bucket = octets[:, :4].copy().view("<u4")[:, 0] % layout.buckets  # a power of two
+    return bucket.astype(np.intp), octets[:, 4:]
+
+
+def _place(
+    bucket: NDArray[np.intp], items: NDArray[np.intp], buckets: int, load: int
+) -> NDArray[np.intp]:
+    """The items of each bucket, padded with -1."""
+    items = items[np.argsort(bucket[items], kind="stable")]
+    in_order = bucket[items]
+    place = np.arange(len(items)) - np.searchsorted(in_order, in_order)
+    if place.max(initial=0) >= load:
+        raise _bad_luck()
+    table = np.full((buckets, load), -1)
+    table[in_order, place] = items
+    return table
+
+
+def _random_solution(masks: Octets, values: Octets) -> Octets:
+    shape = (len(masks), 8 * masks.shape[2], values.shape[2])
+    random = Prg().array(shape, np.uint8)
+    correction = gf2.solve(masks, values ^ gf2.multiply(masks, random))
+    if correction is None:
+        raise _bad_luck()
+    solution: Octets = random ^ correction
+    return solution
+
+
+def _padded_load(items: int, buckets: int, parties: int) -> int:
+    """A load that no bucket of any party passes, but with odds below 2^-40."""
+    if buckets == 1:
+        return items
+    allowed = 2.0**-_SECURITY_BITS / (2 * parties * buckets)
+    odds = [math.exp(items * math.log1p(-1 / buckets))]  # of each load: the binomial distribution
+    while len(odds) <= items / buckets or odds[-1] > allowed * 2**-20:
+        load = len(odds)
+        odds.append(odds[-1] * (items - load + 1) / (load * (buckets - 1)))
+    return next(load for load in range(1, len(odds)) if math.fsum(odds[load + 1 :]) < allowed)
+
+
+def _bad_luck() -> RunError:
+    return RunError("the items' hashes fell badly, with odds of about 2^-40; run the job again")

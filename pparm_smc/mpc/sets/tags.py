@@ -1,0 +1,84 @@
+"""The outer join of differing id sets, through tags that no party can work out alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pparm_smc.crypto import group
+from pparm_smc.crypto.group import POINT_BYTES, Points
+from pparm_smc.errors import PublicInputError, PublicLimitError
+from pparm_smc.limits import MAX_UNALIGNED_IDS
+from pparm_smc.mpc.sets.commutative import SECONDS_A_MULTIPLICATION, Keyed, apply_key, unite_points
+from pparm_smc.net.events import Note
+from pparm_smc.net.network import Network
+from pparm_smc.util.cores import core_count
+
+
+async def outer_join(net: Network, ids: Sequence[bytes]) -> tuple[int, NDArray[np.intp]]:
+    """The size of the union of the ids, and the row of each own id. Rows follow the sorted tags.
+
+    Reveals: the sizes of the sets and of their overlaps.
+    Assumes: semi-honest parties, any n - 1 of whom may collude; DDH. Rounds: 3n + 2.
+    """
+    told = await net.broadcast("records", np.array(len(ids), np.uint64))
+    sizes = net.opened("records", [int(size) for size in told])
+    if max(sizes) > MAX_UNALIGNED_IDS:
+        raise PublicLimitError(
+            f"a party has {max(sizes):,} ids, and sets that differ may have at most "
+            f"{MAX_UNALIGNED_IDS:,}; give every party the same ids, which align at once"
+        )
+    if net.me == 0:
+        seconds = (3 * net.size - 1) * sum(sizes) * SECONDS_A_MULTIPLICATION / core_count()
+        net.report(Note(f"aligning {sum(sizes):,} ids takes about {max(seconds, 1):,.0f} s"))
+
+    tags = await _tags(net, ids, sizes)
+    union, overlapping = await unite_points(net, tags, sizes)
+    refuse_strangers(net.names, sizes, overlapping)
+    rows, mine = group.sort_keys(union), group.sort_keys(tags.plain)
+    positions = np.searchsorted(rows, mine)
+    if (positions >= len(rows)).any() or (rows[positions] != mine).any():
+        raise net.blame(0, "sent a union that lacks some of our records")
+    return len(rows), positions
+
+
+async def _tags(net: Network, ids: Sequence[bytes], sizes: list[int]) -> Keyed:
+    """Each id's point under everyone's key. The owner blinds its list for the trip around.
+
+    The list comes back as the tags under one more key, blind / key, which the union then uses.
+    """
+    following, previous = (net.me + 1) % net.size, (net.me - 1) % net.size
+    key = net.kept("tag key", group.random_scalar())
+    blind = net.kept("blind", group.random_scalar())
+
+    held = apply_key(net, blind, group.hash_to_points(ids), net.me, "blinding ids")
+    order = _secret_order(held)
+    held = held[order]
+    for hop in range(1, net.size + 1):
+        net.send(following, "blinded ids", held)
+        owner = (net.me - hop) % net.size
+        held = await net.receive(previous, "blinded ids", np.uint8, (sizes[owner], POINT_BYTES))
+        if owner != net.me:
+            held = apply_key(net, key, held, previous, f"tagging list {hop}")
+    held = held[np.argsort(order)]
+    left_on = group.multiply_scalars(blind, group.invert_scalar(key))
+    tags = apply_key(net, group.invert_scalar(left_on), held, previous, "unblinding ids")
+    return Keyed(net.kept("tags", tags), held, left_on)
+
+
+def _secret_order(blinded: Points) -> NDArray[np.intp]:
+    """The party before the owner sees these points again in the union, where it can tell which
+    are shared. In the file's order, that would show it which records those are.
+    """
+    return np.argsort(group.sort_keys(blinded))
+
+
+def refuse_strangers(names: list[str], sizes: list[int], overlapping: NDArray[np.bool_]) -> None:
+    with_records = [party for party, size in enumerate(sizes) if size]
+    strangers = [names[party] for party in with_records if not overlapping[party]]
+    if strangers and len(with_records) > 1:
+        raise PublicInputError(
+            f"the ids of {', '.join(strangers)} do not overlap with any other party's. They are "
+            "probably written differently (case, leading zeros, a prefix, 7 and 7.0), or come "
+            "from different columns"
+        )

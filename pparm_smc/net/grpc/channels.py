@@ -1,0 +1,88 @@
+"""gRPC servers and channels with mutual TLS and pinned certificates. There is no other kind."""
+
+import queue
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import grpc
+
+from pparm_smc.errors import RunError
+from pparm_smc.limits import MAX_JOB_BYTES, MAX_PARTIES
+from pparm_smc.net.grpc.identity import AUTHORITY, Card, Identity, fingerprint
+
+_MOST_CALLS = 4 * MAX_PARTIES
+_KEEPALIVE_MS = 20_000
+
+# Pings free the threads of a call whose other end has vanished.
+_BOTH_ENDS = [
+    ("grpc.keepalive_time_ms", _KEEPALIVE_MS),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.max_frame_size", 2**20),
+]
+_SERVER = [
+    *_BOTH_ENDS,
+    ("grpc.http2.min_ping_interval_without_data_ms", _KEEPALIVE_MS // 2),
+    ("grpc.max_receive_message_length", MAX_JOB_BYTES + 2**16),  # the job and its roster
+    ("grpc.so_reuseport", 0),  # or two servers would share a port without a word
+]
+_CHANNEL = [
+    *_BOTH_ENDS,
+    ("grpc.default_authority", AUTHORITY),
+    ("grpc.enable_http_proxy", 0),  # or proxy variables would divert even loopback
+    ("grpc.enable_retries", 0),  # retries keep a copy of all that is sent
+    ("grpc.use_local_subchannel_pool", 1),  # forget an earlier job's failures to connect
+]
+
+HEARTBEATS_IN_A_TIMEOUT = 5
+
+
+def start_server(
+    identity: Identity,
+    callers: Iterable[bytes],
+    bind: str,
+    services: Sequence[grpc.GenericRpcHandler],
+) -> tuple[grpc.Server, int]:
+    """Serve those who hold one of the `callers` certificates. Return the server and its port."""
+    server = grpc.server(
+        ThreadPoolExecutor(_MOST_CALLS),
+        handlers=list(services),
+        options=_SERVER,
+        maximum_concurrent_rpcs=_MOST_CALLS,
+    )
+    credentials = grpc.ssl_server_credentials(
+        [(identity.key, identity.certificate)],
+        root_certificates=b"\n".join(callers),
+        require_client_auth=True,
+    )
+    try:
+        port = server.add_secure_port(bind, credentials)
+    except RuntimeError as error:
+        raise RunError(f"cannot listen on {bind}: it is in use, or not this host's") from error
+    server.start()
+    return server, port
+
+
+def open_channel(identity: Identity, peer: Card) -> grpc.Channel:
+    """A channel that trusts this one peer's certificate and no other."""
+    credentials = grpc.ssl_channel_credentials(peer.certificate, identity.key, identity.certificate)
+    # Without a scheme, a host named "unix" or "xds" would be taken for one.
+    return grpc.secure_channel(f"dns:///{peer.address}", credentials, options=_CHANNEL)
+
+
+def caller_fingerprint(context: Any) -> bytes:
+    """Identify the caller of a gRPC method by its whole certificate."""
+    return fingerprint(context.auth_context()["x509_pem_cert"][0])
+
+
+def with_heartbeats(
+    messages: queue.SimpleQueue[bytes | None], heartbeat: bytes, timeout: float
+) -> Iterator[bytes]:
+    """The messages up to a None, after a first heartbeat and with one in every pause."""
+    encoded: bytes | None = heartbeat
+    while encoded is not None:
+        yield encoded
+        try:
+            encoded = messages.get(timeout=timeout / HEARTBEATS_IN_A_TIMEOUT)
+        except queue.Empty:
+            encoded = heartbeat

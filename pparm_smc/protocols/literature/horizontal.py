@@ -1,0 +1,72 @@
+"""What the published horizontal protocols share: public item names, and the search over them."""
+
+from collections.abc import Awaitable, Callable
+from itertools import compress
+
+import numpy as np
+
+from pparm_smc.limits import MAX_ROWS
+from pparm_smc.mining.apriori import Verdict
+from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mining.rules import Holds
+from pparm_smc.mpc.sets.names import broadcast_names
+from pparm_smc.net.events import Progress
+from pparm_smc.protocols.literature.announcements import singles, spelled
+from pparm_smc.protocols.party import Findings, Party
+from pparm_smc.protocols.release import Goal
+
+# Gives everyone the totals of the parties' counts, which are at most the second argument.
+Add = Callable[[Counts, int], Awaitable[Counts]]
+# Decides a batch from this party's counts. The candidates are spelled out for the view alone.
+Test = Callable[[Counts, list[tuple[str, ...]]], Awaitable[Verdict]]
+
+
+async def mine_by_sums(party: Party, add: Add, *, infer: bool = False) -> Findings:
+    """Add up every candidate's local counts, and compare the totals with T in the open."""
+    goal = await count_transactions(party, add)
+
+    async def test(counts: Counts, candidates: list[tuple[str, ...]]) -> Verdict:
+        totals = party.net.opened("totals", await add(counts, goal.transactions))
+        frequent = totals >= goal.min_count
+        return Verdict(frequent, totals[frequent])
+
+    return await search(party, goal, test, infer=infer)
+
+
+async def count_transactions(party: Party, add: Add) -> Goal:
+    net = party.net
+    mine = net.kept("local transactions", np.array([len(party.data)]))
+    (total,) = await add(mine, net.size * MAX_ROWS)
+    return party.goal(net.opened("transactions", int(total)))
+
+
+async def search(
+    party: Party, goal: Goal, test: Test, holds: Holds | None = None, *, infer: bool = False
+) -> Findings:
+    """Test every public item, then run the level loop."""
+    net = party.net
+
+    async def test_counts(names: list[str], candidates: Candidates, counts: Counts) -> Verdict:
+        by_name = net.kept("candidates", spelled(net, names, candidates))
+        return await test(net.kept("local counts", counts), by_name)
+
+    net.report(Progress("finding the frequent items"))
+    items = await _public_items(party)
+    with net.phase("level", 1):
+        frequent, counts = await test_counts(items, singles(len(items)), party.item_counts(items))
+        names = list(compress(items, frequent))
+        count_locally = party.counter(names)
+
+    async def decide(candidates: Candidates) -> Verdict:
+        return await test_counts(names, candidates, count_locally(candidates))
+
+    return await party.search(goal, names, counts, decide, holds, infer=infer)
+
+
+async def _public_items(party: Party) -> list[str]:
+    if party.job.catalog is not None:
+        return list(party.job.catalog)
+    party.release.declare("the name of every item that each party has, united openly", "item names")
+    with party.net.phase("names"):
+        held = await broadcast_names(party.net, "item names", party.data.names)
+    return sorted(set().union(*held))

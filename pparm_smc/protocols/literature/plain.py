@@ -1,0 +1,91 @@
+"""`plain`: no privacy at all. It is the baseline for what privacy costs."""
+
+import hashlib
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from pparm_smc.crypto.bits import Words
+from pparm_smc.crypto.rings import WordRing
+from pparm_smc.mining.counting.bitsets import count_common
+from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.sets.alignment import Alignment
+from pparm_smc.mpc.sets.names import broadcast_names
+from pparm_smc.net.network import Network
+from pparm_smc.protocols.joint_table import JointTable
+from pparm_smc.protocols.literature.announcements import announce_counts
+from pparm_smc.protocols.literature.horizontal import mine_by_sums
+from pparm_smc.protocols.literature.vertical import mine_by_products
+from pparm_smc.protocols.party import Findings, Party
+from pparm_smc.protocols.vertical import OVERLAPS
+
+
+async def mine(party: Party) -> Findings:
+    """Horizontally, all tell all their counts. Vertically, the first party pools the columns.
+
+    Reveals: those counts, and each party's number of rows; or all ids, those columns, and every
+    joint candidate's count. Assumes: nothing. Rounds: 1 a level.
+    """
+    net = party.net
+    if party.job.partition == "horizontal":
+        return await mine_by_sums(party, partial(_open_sum, net), infer=True)
+    party.release.declare(OVERLAPS)
+    with net.phase("alignment"):
+        alignment = await _align(net, party.baskets.ids or range(len(party.baskets)))
+    inner = party.job.join == "inner" and not alignment.same_ids
+    table = JointTable(net, party.baskets, alignment, inner)
+    return await mine_by_products(party, table, _Pool(net).count, infer=True)
+
+
+async def _open_sum(net: Network, mine: Counts, bound: int) -> Counts:
+    ring = WordRing(bound)
+    everyones = net.opened("inputs", await net.broadcast("local counts", ring.reduce(mine)))
+    return ring.sum(everyones).astype(np.int64)
+
+
+async def _align(net: Network, ids: list[str] | range) -> Alignment:
+    """Rows follow the sorted ids. Where all have the same, a digest says so."""
+    own = list(map(str, ids))
+    rows = sorted(own)
+    digest = np.frombuffer(hashlib.sha256(msgspec.json.encode(rows)).digest(), np.uint8)
+    same = all((digest == theirs).all() for theirs in await net.broadcast("digest of ids", digest))
+    if not same:
+        from pparm_smc.mpc.sets.tags import refuse_strangers
+
+        held = [set(its) for its in await broadcast_names(net, "inputs", rows)]
+        shared = [any(its & other for other in held if other is not its) for its in held]
+        refuse_strangers(net.names, list(map(len, held)), np.array(shared))
+        rows = sorted(set().union(*held))
+    row_of = {one: row for row, one in enumerate(rows)}
+    return Alignment(len(rows), np.array([row_of[one] for one in own], np.intp), same)
+
+
+class _Pool:
+    """The first party gets each table's columns once, and counts for everyone."""
+
+    def __init__(self, net: Network) -> None:
+        self._net = net
+        self._columns: Columns | None = None
+        self._pooled: Words | None = None
+
+    async def count(self, columns: Columns, itemsets: Candidates) -> Counts:
+        if columns is not self._columns:
+            with self._net.phase("columns"):
+                self._columns, self._pooled = columns, await self._gather(columns)
+        counts = None if self._pooled is None else count_common(self._pooled, itemsets)
+        return await announce_counts(self._net, 0, counts, len(itemsets), columns.rows)
+
+    async def _gather(self, columns: Columns) -> Words | None:
+        net = self._net
+        if net.me != 0:
+            net.send(0, "columns", columns.bitmaps)
+            return None
+        pooled = np.empty((len(columns.owner), columns.bitmaps.shape[1]), np.uint64)
+        pooled[columns.owner == 0] = columns.bitmaps
+        for party in net.others:
+            theirs = columns.owner == party
+            shape = (int(theirs.sum()), pooled.shape[1])
+            pooled[theirs] = await net.receive(party, "columns", np.uint64, shape)
+        return net.opened("inputs", pooled)

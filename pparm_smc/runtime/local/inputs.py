@@ -1,0 +1,86 @@
+"""The data that a caller gives for a local job, and whose it is. Imports nothing heavy."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pparm_smc.data.source import Source, is_path, make_source, party_name
+from pparm_smc.errors import InputError
+from pparm_smc.job.registry import Partition
+from pparm_smc.runtime.local.run import numbered_names
+
+if TYPE_CHECKING:
+    from pparm_smc.data.baskets import Baskets
+
+
+class Given:
+    """Each party's data, or one data set to split. `objects` has None where a source is a file."""
+
+    def __init__(self, data: Any, parties: int | None, reading: Mapping[str, Any]) -> None:
+        """A list is one data set only if `parties` is given and it holds baskets."""
+        holdings = _holdings(data, parties)
+        self._files = {party: Path(one) for party, one in enumerate(holdings) if is_path(one)}
+        self.objects = [None if is_path(one) else one for one in holdings]
+        self.sources = [make_source(one if is_path(one) else None, **reading) for one in holdings]
+        self.is_split = len(holdings) == 1
+        if all(isinstance(one, list | tuple) or hasattr(one, "flat") for one in holdings):
+            for key in ("layout", "item", "columns", "bins"):
+                if reading.get(key) and reading.get("layout") != "basket":
+                    raise InputError(f"{key} needs named columns; put the rows in a DataFrame")
+        self.parties = parties if self.is_split and parties is not None else len(holdings)
+
+    def names(self, parties: int) -> list[str]:
+        """A party is named after its file, and after its folder too where files share a name."""
+        names = numbered_names(parties)
+        if self.is_split:
+            return names
+        for party, path in self._files.items():
+            names[party] = party_name(path)
+        uses = Counter(names)
+        for party, path in self._files.items():
+            if uses[names[party]] > 1:
+                names[party] = f"{path.absolute().parent.name}/{names[party]}"
+        if len(set(names)) < parties:
+            return [f"{name}-{number}" for number, name in enumerate(names, 1)]
+        return names
+
+    def deal(self, partition: Partition, names: Sequence[str]) -> "Sequence[Source | Baskets]":
+        """What to hand each party. Its own file is left for its process to open."""
+        from pparm_smc.data.reading.reader import read
+        from pparm_smc.data.split import split
+
+        if self.is_split:
+            return split(self.sources[0], self.objects[0], len(names), partition)
+        parts: list[Source | Baskets] = []
+        for name, source, data in zip(names, self.sources, self.objects, strict=True):
+            try:
+                vertical = partition == "vertical"
+                parts.append(source if source.path else read(source, data, need_ids=vertical))
+            except InputError as error:
+                raise type(error)(f"{name}: {error}") from error
+        return parts
+
+
+def _holdings(data: Any, parties: int | None) -> list[Any]:
+    """Each party's data, or the one data set to split."""
+    if not isinstance(data, list | tuple):
+        return [data]
+    if parties is None:
+        if data and isinstance(data[0], list | set) and {*map(type, data[0])} in ({str}, {int}):
+            raise InputError("give a list of baskets for each party, or one list and parties=K")
+        return list(data)
+    if len(data) == 1 and _is_data_set(data[0]):
+        return list(data)
+    if not any(map(_is_data_set, data[:parties])):
+        return [data]  # a list of baskets
+    if len(data) != parties:
+        raise InputError(f"--parties {parties} splits a single file, but {len(data)} were given")
+    return list(data)
+
+
+def _is_data_set(value: Any) -> bool:
+    """As opposed to a single basket."""
+    if not isinstance(value, list | tuple | set | frozenset) and getattr(value, "ndim", 2) != 1:
+        return True
+    return any(isinstance(item, Iterable) and not isinstance(item, str | bytes) for item in value)

@@ -1,0 +1,42 @@
+"""Running one mining job on this machine. Heavy imports wait until the parties are starting."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from pparm_smc.job.spec import Job
+from pparm_smc.net.events import Listener
+from pparm_smc.net.settings import LinkSettings
+from pparm_smc.runtime.local.run import Transport, local_parties
+from pparm_smc.runtime.local.task import Task
+
+if TYPE_CHECKING:
+    from pparm_smc.data.baskets import Baskets
+    from pparm_smc.data.source import Source
+    from pparm_smc.results.result import Result
+
+
+def run_job(
+    job: Job,
+    names: Sequence[str],
+    deal: Callable[[], "Sequence[Source | Baskets]"],
+    link: LinkSettings,
+    listener: Listener,
+    transport: Transport = "grpc",
+    *,
+    trace: bool = False,
+) -> "Result":
+    """Start a party for each name. `deal` gives their data, and runs while they load libraries."""
+    roster = list(names)
+    if job.protocol.dealer:
+        roster.append(next(n for n in ("dealer", "dealer-2", "dealer-3") if n not in names))
+    preload = ["pparm_smc.runtime.local.party", job.protocol.module(job.partition)]
+    with local_parties(roster, link, transport, preload) as run_tasks:
+        from pparm_smc.protocols.results import make_result
+        from pparm_smc.runtime.local.party import mine_locally
+
+        data = [*deal(), None][: len(roster)]  # a dealer has none
+        tasks = [Task(mine_locally, (job, its_data), trace) for its_data in data]
+        outcome = run_tasks(tasks, lambda party, event: listener(roster[party], event))
+    result = make_result(job, names, outcome.outputs[0], outcome.cost.as_json())
+    result.views = outcome.views
+    return result

@@ -1,0 +1,42 @@
+"""The task that `mine` gives each local party."""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.reading.reader import read
+from pparm_smc.data.source import Source
+from pparm_smc.job.spec import Job
+from pparm_smc.protocols.party import Findings, Holding
+from pparm_smc.protocols.release import Bounds, Release
+from pparm_smc.protocols.runner import deal, take_part
+
+if TYPE_CHECKING:  # the launcher imports this module, and needs no network
+    from pparm_smc.net.network import Network
+
+
+async def mine_locally(
+    net: "Network", assignment: tuple[Job, Source | Baskets | None]
+) -> Findings | None:
+    """The data is a file that only this party opens, or its baskets. A dealer has none.
+
+    All parties find the same, so only the first hands it back.
+    """
+    job, data = assignment
+    if data is None:
+        await deal(net, job)
+        return None
+
+    def load() -> Holding:
+        if isinstance(data, Baskets):
+            return data
+        if data.dask and job.partition == "horizontal":
+            from pparm_smc.cluster.shards import read_on_cluster
+
+            return held.enter_context(read_on_cluster(data))
+        vertical = job.partition == "vertical"
+        return read(data, need_ids=vertical, pooled=not vertical)
+
+    with ExitStack() as held:
+        findings = await take_part(net, job, load, Release(net, job, Bounds()))
+    return findings if net.me == 0 else None

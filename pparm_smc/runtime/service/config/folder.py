@@ -1,0 +1,170 @@
+"""A party's folder: its settings, its key, and the cards of all parties."""
+
+import ipaddress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pparm_smc.data.source import Source, source_from_settings
+from pparm_smc.errors import InputError, LimitError
+from pparm_smc.limits import MAX_PARTIES
+from pparm_smc.net.grpc.identity import Card, Identity, fingerprint
+from pparm_smc.net.party_pb2 import Description
+from pparm_smc.runtime.service.config.cards import check_name, read_card, split_address
+from pparm_smc.runtime.service.config.documents import digest_of, read_document
+from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.util.files import read_bytes
+from pparm_smc.version import __version__
+
+SETTINGS, KEY, PEERS, STATE = "party.toml", "party.key", "peers", "state"
+_RENEW = "run `pparm party renew`, and send the new card to the others"
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What party.toml holds."""
+
+    name: str
+    address: str
+    bind: str
+    data: dict[str, Any]
+    policy: Policy = Policy()
+
+    def digest(self) -> str:
+        return digest_of(self)
+
+    def check(self) -> None:
+        check_name(self.name)
+        split_address(self.bind)
+        if is_wildcard(split_address(self.address)[0]):
+            raise InputError(
+                f"the address is what the others dial, so it cannot be {self.address}; that one "
+                "is for bind"
+            )
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`cards` has every party's card by its file, this party's too."""
+
+    path: Path
+    settings: Settings
+    source: Source
+    identity: Identity
+    cards: dict[Path, Card]
+
+    @classmethod
+    def open(cls, path: Path) -> "Folder":
+        folder = cls.read(path)
+        folder.verify()
+        return folder
+
+    @classmethod
+    def read(cls, path: Path) -> "Folder":
+        """Enough to submit a job, which its party takes only with the cards that it verified."""
+        settings = read_settings(path)
+        source = source_from_settings(settings.data, path / SETTINGS)
+        if source.dask and "vertical" in settings.policy.possible_partitions():
+            raise InputError(
+                f"{path / SETTINGS}: a party with the key dask serves horizontal jobs only; set "
+                'partitions = ["horizontal"]'
+            )
+        cards, file = _cards(path, settings.name), card_path(path, settings.name)
+        own = cards[file]
+        if (own.name, own.address) != (settings.name, settings.address):
+            raise InputError(f"{file}: has another name or address than {SETTINGS}; {_RENEW}")
+        key = read_bytes(path / KEY)
+        folder = cls(path, settings, source, Identity(key, own.certificate), cards)
+        if b"PRIVATE KEY-----" not in key:
+            folder.verify()  # gRPC would abort the process on an empty key
+        return folder
+
+    def verify(self) -> None:
+        """Look inside the key and the certificates. The library for that is slow to load."""
+        from pparm_smc.runtime.service.config.trust import check_certificates, is_key_of, read_key
+
+        check_certificates(self.cards)
+        file, key = card_path(self.path, self.name), self.path / KEY
+        if not is_key_of(self.cards[file], read_key(key)):
+            raise InputError(f"{file}: does not belong to {key}; {_RENEW}")
+
+    @property
+    def roster(self) -> list[Card]:
+        return sorted(self.cards.values(), key=lambda card: card.name)
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def names(self) -> list[str]:
+        return [card.name for card in self.roster]
+
+    @property
+    def me(self) -> int:
+        return self.names.index(self.name)
+
+    @property
+    def state(self) -> Path:
+        return self.path / STATE
+
+    def files(self) -> list[Path]:
+        """The data and the state, which no output may replace."""
+        return [Path(str(self.source.path)), *self.state.rglob("*.json")]
+
+    def description(self) -> Description:
+        """Addresses are left out: each party may have its own way to reach another."""
+        roster = {card.name: fingerprint(card.certificate) for card in self.roster}
+        return Description(version=__version__, roster=roster)
+
+    def check_peers(self) -> None:
+        if len(self.roster) < 2:
+            raise InputError(f"{self.path / PEERS}: has no cards; put the other parties' there")
+
+
+def read_settings(path: Path) -> Settings:
+    if not (path / SETTINGS).exists():
+        raise InputError(
+            f"{path}: has no {SETTINGS}; make a party's folder with `pparm party init`"
+        )
+    settings = read_document(path / SETTINGS, Settings)
+    try:
+        settings.check()
+    except InputError as error:
+        raise InputError(f"{path / SETTINGS}: {error}") from error
+    return settings
+
+
+def card_path(path: Path, name: str) -> Path:
+    return path / f"{name}.card"
+
+
+def is_wildcard(host: str) -> bool:
+    return _has_trait(host, "is_unspecified")
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or _has_trait(host, "is_loopback")
+
+
+def _has_trait(host: str, trait: str) -> bool:
+    try:
+        return bool(getattr(ipaddress.ip_address(host), trait))
+    except ValueError:
+        return False
+
+
+def _cards(path: Path, name: str) -> dict[Path, Card]:
+    cards = {card_path(path, name): read_card(card_path(path, name))}
+    for file in sorted((path / PEERS).glob("[!.]*.card")):
+        card = read_card(file)
+        if card in cards.values():
+            continue  # copying all cards to everyone is the easy way to swap them
+        for other_file, other in cards.items():
+            if card.name == other.name:
+                raise InputError(f"{file} and {other_file} are different cards of {card.name}")
+        cards[file] = card
+        if len(cards) > MAX_PARTIES:
+            raise LimitError(f"{path / PEERS}: a job has at most {MAX_PARTIES} parties")
+    return cards

@@ -1,0 +1,127 @@
+"""What a party is willing to run. These rules look at public values only."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from pparm_smc.errors import RefusedError
+from pparm_smc.job.registry import Partition
+from pparm_smc.job.spec import Job, default_collusion, hides_by_default
+from pparm_smc.limits import DEFAULT_KEY_BITS
+from pparm_smc.net.settings import LinkSettings
+
+_Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+
+
+def refusal(party: str, rule: str, reason: str) -> RefusedError:
+    """Every party gets to read the reason."""
+    if rule in Policy.__struct_fields__:
+        return RefusedError.by_policy(party, rule, reason)
+    return RefusedError(party, f"refused the job ({rule}): {reason}", rule)
+
+
+def partition_refusal(party: str, partition: Partition, reason: str) -> RefusedError:
+    advice = f'To allow {partition} jobs, it can set partitions = ["{partition}"] in party.toml'
+    return refusal(party, "partitions", f"{reason}. {advice} and restart")
+
+
+class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A rule that party.toml leaves out has its safe default. See `EXPLANATIONS`."""
+
+    submitters: Literal["all"] | list[str] = "all"
+    partitions: Literal["auto"] | list[Partition] = msgspec.field(
+        default_factory=lambda: ["horizontal"]
+    )
+    protocols: Literal["full-guarantee"] | list[str] = "full-guarantee"
+    min_count: _Positive = 10
+    min_collusion: Literal["default"] | _Positive = "default"
+    hide_supports: Literal["default", "always", "optional"] = "default"
+    min_key_bits: _Positive = DEFAULT_KEY_BITS
+    max_jobs: _Positive = 10
+    max_hidden_thresholds: _Positive = 1
+    min_changed_records: _Positive = 10
+    max_transactions: _Positive = 1_000_000_000
+    max_catalog_items: _Positive = 1_000_000
+    max_itemsets: _Positive = 2_000_000
+    max_seconds: _Positive = 6 * 3600
+    max_timeout_seconds: _Positive = 600
+    max_latency_seconds: Annotated[float, msgspec.Meta(ge=0)] = 1.0
+    min_bandwidth_kbit: _Positive = 100
+
+    def possible_partitions(self) -> list[Partition]:
+        return ["horizontal", "vertical"] if self.partitions == "auto" else self.partitions
+
+    def partitions_in_words(self) -> str:
+        if self.partitions == "auto":
+            return "horizontal jobs, and vertical ones if the other parties hold other items"
+        return f"{' and '.join(self.partitions)} jobs only" if self.partitions else "no jobs"
+
+    def check_submitter(self, me: str, submitter: str) -> None:
+        if self.submitters != "all" and submitter not in self.submitters:
+            raise refusal(me, "submitters", f"{submitter} may not submit jobs")
+
+    def check_job(self, me: str, job: Job, parties: int) -> None:
+        if job.partition not in self.possible_partitions():
+            raise partition_refusal(me, job.partition, f"it allows {self.partitions_in_words()}")
+        if self.protocols == "full-guarantee":
+            if not job.protocol.full_guarantee:
+                raise refusal(me, "protocols", f"{job.protocol.name} reveals more than the result")
+        elif job.protocol.name not in self.protocols:
+            raise refusal(me, "protocols", f"it runs only {', '.join(self.protocols) or 'none'}")
+        if job.min_count is not None:
+            self._check_count(me, job.min_count)
+        least = (
+            default_collusion(parties) if self.min_collusion == "default" else self.min_collusion
+        )
+        if job.collusion < least:
+            raise refusal(me, "min_collusion", f"--collusion must be at least {least}")
+        by_default = hides_by_default(job.partition, parties, job.collusion)
+        must_hide = {"default": by_default, "always": True, "optional": False}[self.hide_supports]
+        if must_hide and not job.hide_supports:
+            raise refusal(me, "hide_supports", "this job needs --hide-supports")
+        if job.key_bits is not None and job.key_bits < self.min_key_bits:
+            raise refusal(me, "min_key_bits", f"--key-bits must be at least {self.min_key_bits}")
+        self.check_size(me, "max_catalog_items", len(job.catalog or ()), "items in its catalog")
+
+    def check_link(self, me: str, link: LinkSettings) -> None:
+        """Each of these lets a submitter hold the party for longer."""
+        self.check_size(me, "max_timeout_seconds", link.timeout, "s of --timeout")
+        self.check_size(me, "max_latency_seconds", link.latency, "s of --latency")
+        if link.bandwidth is not None and link.bandwidth * 8 < self.min_bandwidth_kbit * 1000:
+            reason = f"--bandwidth must be at least {self.min_bandwidth_kbit}kbit"
+            raise refusal(me, "min_bandwidth_kbit", reason)
+
+    def check_size(self, me: str, rule: str, size: float, unit: str) -> None:
+        if size > (most := getattr(self, rule)):
+            raise refusal(me, rule, f"a job may have at most {most:,} {unit}")
+
+    def _check_count(self, me: str, count: int) -> None:
+        if count < self.min_count:
+            reason = f"the minimum count must be at least {self.min_count:,}, and is {count:,}"
+            raise refusal(me, "min_count", reason)
+
+
+# The comments of a generated party.toml.
+EXPLANATIONS = {
+    "submitters": 'Who may submit jobs: "all" whose cards are here, or a list of names.',
+    "partitions": '["horizontal"] if the others hold different records, ["vertical"] if they hold '
+    "other facts about the same ones. A vertical job needs an id in [data]. It shows the others "
+    "this party's own frequent items and counts, its number of records and how many ids it shares "
+    'with them, which a horizontal job keeps secret. "auto" allows horizontal jobs, and vertical '
+    "ones if a private test finds that the others hold other items than this party.",
+    "protocols": '"full-guarantee", or a list of names from `pparm protocols`.',
+    "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share.",
+    "min_collusion": 'The smallest coalition that a job must withstand: a number, or "default", '
+    "which is the largest minority and at least 1.",
+    "hide_supports": '"default" demands hidden supports in a horizontal job where all parties but '
+    'one may collude. The other choices are "always" and "optional".',
+    "min_key_bits": "The smallest Paillier key, for the protocols that use one.",
+    "max_jobs": "Distinct jobs on one version of this party's data. Repeating a job is free while "
+    "no party's data has changed.",
+    "max_hidden_thresholds": "Distinct thresholds among those jobs, where supports are hidden. "
+    "Several would let a submitter close in on the counts.",
+    "min_changed_records": "Data that differs from an earlier job's must differ by this many "
+    "records. The difference of two results describes just the records that changed.",
+    "max_transactions": "The size of a job. Transactions are those of all parties together.",
+    "max_timeout_seconds": "Bounds on a job's --timeout, --latency and --bandwidth.",
+}

@@ -1,0 +1,103 @@
+"""What a submitter proposes, and how a party reads it."""
+
+import hashlib
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
+
+from pparm_smc.errors import InputError, LimitError
+from pparm_smc.job.spec import Job, make_job
+from pparm_smc.limits import MAX_JOB_BYTES
+from pparm_smc.net.party_pb2 import Description, Proposal
+from pparm_smc.net.settings import SHORTEST_TIMEOUT, LinkSettings
+from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.policy import refusal
+from pparm_smc.util.text import printable
+
+_ID_BYTES = 16
+_LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Decoded once, so the job that a party decides on is the job that it runs."""
+
+    id: bytes
+    job: Job
+    link: LinkSettings
+
+    def stream_id(self, submitter: str, versions: Sequence[bytes]) -> bytes:
+        """Parties that were told different things have different ids, and never connect."""
+        agreed = [self.id, self.job.as_json(), self.link, submitter, list(versions)]
+        return hashlib.sha256(msgspec.json.encode(agreed)).digest()
+
+    def summary(self) -> dict[str, Any]:
+        """For the audit log, with a digest in place of the catalog."""
+        job = self.job.as_json()
+        if self.job.catalog is not None:
+            digest = hashlib.sha256("\n".join(self.job.catalog).encode()).hexdigest()
+            job["catalog"] = {"items": len(self.job.catalog), "sha256": digest}
+        return {"job": job, "link": asdict(self.link)}
+
+
+def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
+    job.protocol.check_servable()
+    encoded = msgspec.json.encode(job.as_json())
+    if len(encoded) > MAX_JOB_BYTES:
+        raise LimitError(f"a submitted job's catalog may take {MAX_JOB_BYTES // 2**20} MB at most")
+    return Proposal(
+        id=secrets.token_bytes(_ID_BYTES),
+        description=folder.description(),
+        job=encoded,
+        timeout=link.timeout,
+        latency=link.latency,
+        bandwidth=link.bandwidth or 0,
+    )
+
+
+def read_proposal(proposal: Proposal, me: str, mine: Description) -> Terms:
+    """The terms of a job that could run with these parties, or else a `RefusedError`."""
+    if difference := version_difference(mine, proposal.description, "the submitter"):
+        raise refusal(me, "version", f"it {difference}")
+    if difference := roster_difference(mine, proposal.description, "the submitter"):
+        raise refusal(me, "roster", f"it {difference}")
+    numbers = (proposal.timeout - SHORTEST_TIMEOUT, proposal.latency, proposal.bandwidth)
+    if len(proposal.id) != _ID_BYTES or not all(0 <= number < math.inf for number in numbers):
+        raise refusal(me, "job", "its id, timeout, latency or bandwidth is impossible")
+    try:
+        job = make_job(len(mine.roster), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
+        job.protocol.check_servable()
+    except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
+        raise refusal(me, "job", _quote(str(error))) from error
+    link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
+    return Terms(proposal.id, job, link)
+
+
+def version_difference(its: Description, other: Description, who: str) -> str | None:
+    """How one party differs from `who`, as the rest of a sentence about that party."""
+    if its.version == other.version:
+        return None
+    return f"runs pparm-smc {_quote(its.version)}, and {who} runs {_quote(other.version)}"
+
+
+def roster_difference(its: Description, other: Description, who: str) -> str | None:
+    names, other_names = set(its.roster), set(other.roster)
+    changed = {name for name in names & other_names if its.roster[name] != other.roster[name]}
+    phrases = [
+        phrase.format(_quote(", ".join(sorted(which))), who)
+        for phrase, which in (
+            ("lacks the card of {}, which {} holds", other_names - names),
+            ("holds a card of {}, which {} lacks", names - other_names),
+            ("holds another card of {} than {} does", changed),
+        )
+        if which
+    ]
+    return " and ".join(phrases) or None
+
+
+def _quote(text: str) -> str:
+    return printable(text[:_LONGEST_QUOTE])

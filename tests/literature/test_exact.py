@@ -1,0 +1,126 @@
+"""Every published protocol gives exactly the pooled answer."""
+
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pparm_smc import InputError, mine
+from pparm_smc.job.registry import PROTOCOLS
+from pparm_smc.mpc.homomorphic import sums as encrypted_sum
+from pparm_smc.mpc.products import paillier as paillier_products
+from pparm_smc.protocols.literature import (
+    commodity_product,
+    set_intersection,
+    vaidya_clifton,
+    zhong,
+)
+from tests.literature.support import HORIZONTAL, VERTICAL, by_items, by_rows, mine_with, random_rows
+from tests.protocols.cases import (
+    ITEMS,
+    assert_exact,
+    horizontal_parts,
+    pooled,
+    thresholds,
+    vertical_parts,
+)
+
+
+def possible(protocol, options):
+    return options | {
+        "hide_supports": options["hide_supports"] and PROTOCOLS[protocol].hides_supports
+    }
+
+
+def parties_for(protocol, most):
+    row = PROTOCOLS[protocol]
+    return st.integers(row.least_parties, row.most_parties or most)
+
+
+@pytest.mark.parametrize("protocol", HORIZONTAL)
+@settings(max_examples=12)
+@given(data=st.data(), options=thresholds, catalog=st.sampled_from([None, [*ITEMS, "unsold"]]))
+def test_horizontal(protocol, data, options, catalog):
+    parts = data.draw(parties_for(protocol, 5).flatmap(horizontal_parts))
+    options = possible(protocol, options)
+    assert_exact(mine_with(protocol, parts, catalog=catalog, **options), pooled(parts), **options)
+
+
+@pytest.mark.parametrize("protocol", VERTICAL)
+@pytest.mark.parametrize("join", ["outer", "inner"])
+@settings(max_examples=10)
+@given(data=st.data(), options=thresholds)
+def test_vertical(protocol, join, data, options):
+    parts = data.draw(parties_for(protocol, 3).flatmap(vertical_parts))
+    options = possible(protocol, options)
+    result = mine_with(protocol, parts, partition="vertical", join=join, **options)
+    assert_exact(result, pooled(parts, "vertical", join), **options)
+
+
+@pytest.mark.parametrize(("parties", "paths"), [(5, 2), (6, 2), (7, 3), (10, 4)])
+def test_several_rings(parties, paths):
+    rows, options = random_rows(300), {"min_support": Fraction(1, 7), "min_confidence": 0.5}
+    result = mine_with("ring-sum", by_rows(rows, parties), paths=paths, **options)
+    assert_exact(result, rows, **options)
+    assert result.details["paths"] == paths
+
+
+@pytest.mark.parametrize("protocol", HORIZONTAL)
+@pytest.mark.parametrize("size", [255, 256])
+def test_a_total_that_fills_its_word(protocol, size, monkeypatch):
+    monkeypatch.setattr(encrypted_sum, "_SECONDS_A_BLOCK", 0)
+    rows = [[*row, "always"] for row in random_rows(size)]
+    options = {"min_support": Fraction(2, 7), "min_confidence": Fraction(5, 9)}
+    options = possible(protocol, options | {"hide_supports": size == 256})
+    assert_exact(mine_with(protocol, by_rows(rows, 3), **options), rows, **options)
+
+
+@pytest.mark.parametrize("protocol", [*VERTICAL, "paillier-product"])
+def test_vertical_work_cut_into_blocks(protocol, monkeypatch):
+    monkeypatch.setattr(commodity_product, "_ELEMENTS_A_BLOCK", 300)
+    monkeypatch.setattr(vaidya_clifton, "_ELEMENTS_A_BLOCK", 3000)
+    monkeypatch.setattr(set_intersection, "_POINTS_A_BLOCK", 300)
+    monkeypatch.setattr(zhong, "_TESTS_A_BLOCK", 1)
+    monkeypatch.setattr(paillier_products, "_WORDS_A_BLOCK", 1)
+    monkeypatch.setattr(paillier_products, "_REPLIES_A_BLOCK", 2)
+    monkeypatch.setattr(paillier_products, "_STATISTICAL_BITS", 200)  # two slots to a ciphertext
+    rows, options = random_rows(71), {"min_support": Fraction(1, 6), "min_confidence": 0.5}
+    result = mine_with(protocol, by_items(rows, 2), partition="vertical", **options)
+    assert_exact(result, rows, **options)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "partition"),
+    [(name, "horizontal") for name in HORIZONTAL] + [(name, "vertical") for name in VERTICAL],
+)
+def test_nobody_has_a_record(protocol, partition):
+    parts = [[], [], []] if partition == "horizontal" else [{}, {}]
+    result = mine_with(protocol, parts, partition=partition, min_count=1, min_confidence=0.5)
+    assert (result.transactions, len(result.itemsets), len(result.rules)) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("protocol", VERTICAL)
+def test_only_frequent_names_clash(protocol):
+    clinic = {"1": ["smoker", "rare"], "2": ["smoker"], "3": ["rare"]}
+    registry = {"1": ["smoker", "rare"], "2": ["smoker", "rare"]}
+    options = {"partition": "vertical", "join": "inner", "min_count": 2, "max_length": 1}
+    result = mine_with(protocol, [clinic, registry], names=["a", "b"], **options)
+    assert result.found.as_dict() == {("a:smoker",): 2, ("b:smoker",): 2, ("rare",): 2}
+
+
+def test_plain_refuses_ids_that_do_not_overlap():
+    with pytest.raises(InputError, match="written differently"):
+        mine_with("plain", [{"1": ["x"]}, {"01": ["y"]}], partition="vertical", min_count=1)
+
+
+@pytest.mark.parametrize("protocol", [*dict.fromkeys(HORIZONTAL + VERTICAL), "paillier-product"])
+def test_as_grpc_processes(protocol):
+    rows, options = random_rows(9, "abc", 0.8), {"min_support": Fraction(1, 3), "min_confidence": 0}
+    partition = next(iter(PROTOCOLS[protocol].modules))
+    parts = by_rows(rows, 3) if partition == "horizontal" else by_items(rows, 2)
+    keys = {"key_bits": 2048} if "key_bits" in PROTOCOLS[protocol].options else {}
+    result = mine(parts, protocol=protocol, partition=partition, **options, **keys)
+    assert_exact(result, rows, **options)
+    dealers = ["dealer"] * PROTOCOLS[protocol].dealer
+    assert list(result.cost["parties"]) == result.parties + dealers
