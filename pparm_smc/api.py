@@ -15,7 +15,7 @@ from pparm_smc.job.registry import import_protocol
 from pparm_smc.job.spec import Job, make_job
 from pparm_smc.net.events import Listener, print_note
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.runtime.local.inputs import Given
+from pparm_smc.runtime.local.inputs import PartyInputs
 from pparm_smc.runtime.local.job import run_job
 from pparm_smc.runtime.local.run import Transport
 from pparm_smc.util.options import keywords, take_options
@@ -54,7 +54,7 @@ def mine(
     asked, encoding = take_options(Job, options), options.get("encoding") or "utf-8"
     if asked.get("protocol") is not None:
         asked["protocol"] = import_protocol(asked["protocol"])
-    given = Given(data, parties, options)
+    given = PartyInputs(data, parties, options)
     job = _job(given.parties, asked, only, encoding)
     shown = load_labels(labels, encoding)
     roster = given.names(given.parties) if names is None else list(names)

@@ -19,7 +19,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import DEFAULT_KEY_BITS, MAX_DISTINCT_ITEMS, MAX_NAME_BYTES
 from pparm_smc.mining.apriori import Verdict, find_itemsets
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mpc import sums
 from pparm_smc.mpc import threshold as comparison
 from pparm_smc.mpc.homomorphic.sums import KEY_HOLDER, encrypted_sum
@@ -50,6 +50,7 @@ __all__ = [
     "PrimeField",
     "Session",
     "Subnet",
+    "SupportCounter",
     "Tally",
     "Verdict",
     "View",
@@ -68,6 +69,8 @@ __all__ = [
     "shamir_interpolate",
     "shamir_split",
 ]
+
+Tally = SupportCounter  # its name in the first release
 
 
 async def secure_sum(
@@ -180,7 +183,7 @@ async def paillier_sum(
 
     Reveals: the totals. Assumes: semi-honest parties; that those two do not collude. Rounds: 4.
     """
-    from pparm_smc.mpc.homomorphic.paillier import PaillierCounts, PaillierLink
+    from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, PaillierCounts
 
     counts, bound = np.asarray(mine), net.size * int(largest)
     if not 0 <= bound < 2**63:
@@ -189,7 +192,7 @@ async def paillier_sum(
         counts.dtype.kind not in "biu" or counts.min() < 0 or counts.max() > largest
     ):
         raise InputError(f"counts must be whole numbers from 0 to {largest}")
-    cipher = PaillierCounts(await PaillierLink.start(net, KEY_HOLDER, key_bits), bound)
+    cipher = PaillierCounts(await PaillierChannel.start(net, KEY_HOLDER, key_bits), bound)
     totals = await encrypted_sum(net, cipher, counts.astype(np.int64).reshape(-1), bound)
     return net.opened("totals", totals.reshape(counts.shape))
 

@@ -13,7 +13,7 @@ from pyarrow.fs import LocalFileSystem
 from pparm_smc.data.baskets import Baskets, end_to_end
 from pparm_smc.data.reading.builder import merge_rows
 from pparm_smc.data.reading.layouts import decimal_marks, item_header
-from pparm_smc.data.reading.parquet import ArrowSheet, ds, pa
+from pparm_smc.data.reading.parquet import ArrowTable, ds, pa
 from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.reading.table import Block
 from pparm_smc.data.source import Source
@@ -43,24 +43,24 @@ class Piece:
     runs: list[_Run]
 
     def header(self) -> tuple[str, ...]:
-        return item_header(_PieceSheet(self, {}), self.source, self.source.layout)
+        return item_header(_PieceTable(self, {}), self.source, self.source.layout)
 
     def marks(self) -> Marks:
-        return decimal_marks(_PieceSheet(self, {}), self.source)
+        return decimal_marks(_PieceTable(self, {}), self.source)
 
     def read(self, marks: Marks) -> Baskets:
         """`marks` are those of all pieces together."""
-        return read(self.source, _PieceSheet(self, marks))
+        return read(self.source, _PieceTable(self, marks))
 
 
 def cut(source: Source, parts: int) -> list[Piece]:
     """About `parts` pieces, or more where they would be large. Only the files' footers are read."""
-    sheet = ArrowSheet(str(source.path))
-    source = msgspec.structs.replace(source, dask=None, layout=resolve_layout(source, sheet))
-    with sheet.reading():
+    table = ArrowTable(str(source.path))
+    source = msgspec.structs.replace(source, dask=None, layout=resolve_layout(source, table))
+    with table.reading():
         files = [
             (file, _stamp(file.path), [group.num_rows for group in file.row_groups])
-            for file in sheet.dataset.get_fragments()
+            for file in table.dataset.get_fragments()
         ]
     most = min(_PIECE_ROWS, sum(sum(sizes) for *_, sizes in files) // parts)
     pieces: list[list[_Run]] = [[]]
@@ -76,7 +76,7 @@ def cut(source: Source, parts: int) -> list[Piece]:
             pieces[-1][-1].groups.append(group)
             rows += size
             first_row += size
-    return [Piece(source, sheet.dataset.schema, runs) for runs in pieces]
+    return [Piece(source, table.dataset.schema, runs) for runs in pieces]
 
 
 def deal(baskets: Baskets, hands: int, stride: int) -> list[Baskets]:
@@ -94,7 +94,7 @@ def unite(*parts: Baskets) -> Baskets:
     return merge_rows(end_to_end(parts), np.array(owners, np.intp), list(codes))
 
 
-class _PieceSheet(ArrowSheet):
+class _PieceTable(ArrowTable):
     def __init__(self, piece: Piece, marks: Marks) -> None:
         super().__init__(str(piece.source.path), pa.Table.from_batches([], piece.schema))
         self.marks_elsewhere = marks

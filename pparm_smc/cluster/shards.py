@@ -16,7 +16,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.vocabulary import check_distinct
 from pparm_smc.data.source import Source
 from pparm_smc.errors import LimitError
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.util.arrays import slices
 
@@ -26,11 +26,11 @@ from dask.sizeof import sizeof
 
 from pparm_smc.cluster.pieces import Marks, Piece, cut, deal, unite
 
-_PIECES_A_THREAD = 2
+_PIECES_PER_THREAD = 2
 _HANDS = 16  # of one round of the shuffle
 _CANDIDATES_AT_ONCE = 2**23
 _MESSAGE_BYTES = 2**23  # Dask warns of tasks over 10 MB
-_BYTES_OF_A_TEXT = 70
+_BYTES_PER_TEXT = 70
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,10 @@ class Shards:
         return Shards(self.cluster, shards, self.rows, list(names), counts)
 
     def counter(self) -> Callable[[Candidates], Counts]:
-        """`Tally.count` over all shards, which must have the same names: `select` first."""
-        return partial(_count, self.cluster, [self.cluster.submit(_Tally, s) for s in self.shards])
+        """`SupportCounter.count` over all shards. They need the same names, so `select` first."""
+        return partial(
+            _count, self.cluster, [self.cluster.submit(_ShardCounter, s) for s in self.shards]
+        )
 
     def total(self, measure: Callable[[Baskets], Any]) -> Any:
         """The sum over all shards of something that adds up."""
@@ -70,7 +72,7 @@ def read_on_cluster(source: Source) -> Iterator[Shards]:
     """The workers hold the records until the block ends."""
     with Cluster(str(source.dask)) as cluster:
         cluster.check_software()
-        pieces = cut(source, _PIECES_A_THREAD * max(1, cluster.threads()))
+        pieces = cut(source, _PIECES_PER_THREAD * max(1, cluster.threads()))
         shards = _read(cluster, source, pieces)
         rows = sum(cluster.gather([cluster.submit(len, shard) for shard in shards]))
         if rows > limits.MAX_ROWS:
@@ -115,19 +117,21 @@ def _shuffle(cluster: Cluster, parts: list[Future], stride: int = 1) -> list[Fut
     return shards
 
 
-def _count(cluster: Cluster, tallies: list[Future], candidates: Candidates) -> Counts:
+def _count(cluster: Cluster, counters: list[Future], candidates: Candidates) -> Counts:
     counts = np.zeros(len(candidates), np.int64)
     for batch in slices(len(candidates), _CANDIDATES_AT_ONCE):
         parts = np.array_split(candidates[batch], 1 + candidates[batch].nbytes // _MESSAGE_BYTES)
         sent = cluster.submit(_stack, *(cluster.submit(partial(np.array, part)) for part in parts))
-        counts[batch] = cluster.fold(_add, [cluster.submit(Tally.count, t, sent) for t in tallies])
+        counts[batch] = cluster.fold(
+            _add, [cluster.submit(SupportCounter.count, t, sent) for t in counters]
+        )
     return counts
 
 
-class _Tally(Tally):
+class _ShardCounter(SupportCounter):
     def __reduce__(self) -> tuple[Any, ...]:
         """Dask may copy it in the middle of a count, so what it has cached stays behind."""
-        return _Tally, (self._baskets,)
+        return _ShardCounter, (self._baskets,)
 
     def __sizeof__(self) -> int:
         return _size(self._baskets)
@@ -136,7 +140,7 @@ class _Tally(Tally):
 def _size(baskets: Baskets) -> int:
     """By this Dask decides what to spill to disk, and to move tasks to the data."""
     texts = len(baskets.names) + len(baskets.ids or [])
-    return baskets.offsets.nbytes + baskets.items.nbytes + _BYTES_OF_A_TEXT * texts
+    return baskets.offsets.nbytes + baskets.items.nbytes + _BYTES_PER_TEXT * texts
 
 
 sizeof.register(Baskets, _size)  # type: ignore[no-untyped-call]

@@ -15,7 +15,7 @@ ECC = require("Crypto.PublicKey.ECC", "elgamal")
 
 Point = Any  # an EccPoint
 POINT_BYTES = 64  # x and y; the point at infinity is all zeros
-SECONDS_AN_ENCRYPTION = 4e-4  # on one core; only for estimates
+SECONDS_PER_ENCRYPTION = 4e-4  # on one core; only for estimates
 
 _CURVE = "P-256"
 _ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551

@@ -14,13 +14,13 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.prg import AES_BLOCK_BYTES, Prg
 
-BASE_TRANSFERS = 128
+BASE_OTS = 128
 Blocks = NDArray[np.uint64]  # [..., 2]: 128 bits each
 
 # Work is done in pieces that fit the processor's cache. A power of two would make rows collide.
-_WORDS_A_TRANSPOSITION = 376
-_WORDS_A_HASH = 2**14
-_OFFSETS = np.arange(_WORDS_A_HASH, dtype=np.uint64)
+_WORDS_PER_TRANSPOSITION = 376
+_WORDS_PER_HASH = 2**14
+_OFFSETS = np.arange(_WORDS_PER_HASH, dtype=np.uint64)
 _SPARE = AES_BLOCK_BYTES // 8  # the cipher wants room for one more block
 
 
@@ -39,9 +39,9 @@ class PadHash:
         words = [blocks.reshape(-1) for blocks in keys]
         size = len(words[0])
         pads = [np.empty(size + _SPARE, np.uint64) for _ in keys]
-        once = np.empty(_WORDS_A_HASH + _SPARE, np.uint64)
-        for start in range(0, size, _WORDS_A_HASH):
-            length = min(_WORDS_A_HASH, size - start)
+        once = np.empty(_WORDS_PER_HASH + _SPARE, np.uint64)
+        for start in range(0, size, _WORDS_PER_HASH):
+            length = min(_WORDS_PER_HASH, size - start)
             tweaks = _OFFSETS[:length] + np.uint64(self._next_tweak)
             self._next_tweak += length
             for key, pad in zip(words, pads, strict=True):
@@ -54,7 +54,7 @@ class PadHash:
         self._cipher.update_into(words.data.cast("B"), out.data.cast("B"))
 
 
-class Chooser:
+class IknpReceiver:
     """It was the sender of the base transfers, so it holds both seeds of each."""
 
     def __init__(self, seed_pairs: Sequence[tuple[bytes, bytes]], hash_key: bytes) -> None:
@@ -71,7 +71,7 @@ class Chooser:
         return message, _columns(rows)
 
 
-class Sender:
+class IknpSender:
     """It was the chooser of the base transfers, with the secret choices `delta`."""
 
     def __init__(self, delta: NDArray[np.bool_], seeds: Sequence[bytes], hash_key: bytes) -> None:
@@ -104,9 +104,9 @@ def _draw(streams: Sequence[Prg], words: int) -> Words:
 
 def _columns(rows: Words) -> Blocks:
     """A block for each column, with the even rows in its first word and the odd in its second."""
-    columns = np.empty((rows.shape[1], BASE_TRANSFERS), np.uint64)
-    for start in range(0, len(columns), _WORDS_A_TRANSPOSITION):
-        piece = slice(start, start + _WORDS_A_TRANSPOSITION)
+    columns = np.empty((rows.shape[1], BASE_OTS), np.uint64)
+    for start in range(0, len(columns), _WORDS_PER_TRANSPOSITION):
+        piece = slice(start, start + _WORDS_PER_TRANSPOSITION)
         squares = rows[:, piece].copy()
         bits.transpose_in_place(squares.reshape(64, -1))
         columns[piece] = squares.T

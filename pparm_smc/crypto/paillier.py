@@ -31,14 +31,14 @@ class InvalidPaillierError(ValueError):
     """A key, ciphertext or plaintext that no honest party makes. The message names which."""
 
 
-def seconds_a_product(key_bits: int) -> float:
+def seconds_per_product(key_bits: int) -> float:
     """One multiplication of ciphertexts, on one core. Only for estimates."""
     return float(4e-6 * (key_bits / 2048) ** 1.7)
 
 
-def seconds_a_power(key_bits: int) -> float:
+def seconds_per_power(key_bits: int) -> float:
     """One full-length exponentiation of a ciphertext. Decrypting takes about a third of that."""
-    return 1.2 * key_bits * seconds_a_product(key_bits)
+    return 1.2 * key_bits * seconds_per_product(key_bits)
 
 
 class Packing:

@@ -10,10 +10,10 @@ from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.split import split
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
-from pparm_smc.runtime.local.inputs import Given
+from pparm_smc.runtime.local.inputs import PartyInputs
 
 
-class Holdings:
+class ExperimentData:
     """One data set to split, or one for each party. Files are read once, here."""
 
     def __init__(
@@ -21,7 +21,7 @@ class Holdings:
     ) -> None:
         """As in `mine`, a list is one data set only if `parties` is given and it holds baskets."""
         self.partition = partition
-        self._given = given = Given(data, parties, reading)
+        self._given = given = PartyInputs(data, parties, reading)
         if not given.sources:
             raise InputError("no data was given")
         self.is_split = given.is_split

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pparm_smc import limits
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import LimitError
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Candidates, Counts, Itemsets, Mask
 from pparm_smc.util.arrays import (
     Indexes,
@@ -262,10 +262,10 @@ def mine_baskets(baskets: Baskets, min_count: int, max_length: int | None = None
     item_counts = baskets.item_counts()
     frequent_items = (item_counts >= min_count).nonzero()[0]
     names = [baskets.names[item] for item in frequent_items]
-    tally = Tally(baskets.select(names))
+    counter = SupportCounter(baskets.select(names))
 
     async def decide(candidates: Candidates) -> Verdict:
-        counts = tally.count(candidates)
+        counts = counter.count(candidates)
         frequent = counts >= min_count
         return Verdict(frequent, counts[frequent])
 

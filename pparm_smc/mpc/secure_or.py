@@ -10,7 +10,7 @@ from pparm_smc.mpc.circuits import any_of
 from pparm_smc.mpc.session import Session
 from pparm_smc.util.arrays import slices
 
-_SHARED_BITS_A_BLOCK = 2**27  # over all parties
+_SHARED_BITS_PER_BLOCK = 2**27  # over all parties
 
 
 async def secure_or(session: Session, label: str, mine: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -20,7 +20,7 @@ async def secure_or(session: Session, label: str, mine: NDArray[np.bool_]) -> ND
     """
     net, gates = session.net, session.gates
     either = np.empty(len(mine), np.bool_)
-    for part in slices(len(mine), _SHARED_BITS_A_BLOCK // net.size):
+    for part in slices(len(mine), _SHARED_BITS_PER_BLOCK // net.size):
         block = mine[part]
         everyone = np.stack(await gates.share("votes", bits.pack(block), net.parties), axis=1)
         anyone = await any_of(gates, everyone)

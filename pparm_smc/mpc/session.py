@@ -42,10 +42,10 @@ class Session:
         gates: Gates
         if backend == "ot" or not honest_majority:
             # The group library is slow to load, and only these gates need it.
-            from pparm_smc.mpc.backends.gmw import TransferGates
-            from pparm_smc.mpc.backends.ot import Transfers
+            from pparm_smc.mpc.backends.gmw import GmwGates
+            from pparm_smc.mpc.backends.ot import RandomOt
 
-            gates = TransferGates(net, seeds, collusion, await Transfers.start(net, seeds.salt))
+            gates = GmwGates(net, seeds, collusion, await RandomOt.start(net, seeds.salt))
         elif collusion == 1:
             gates = ReplicatedGates(net, seeds)
         else:

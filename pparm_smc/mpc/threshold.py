@@ -13,9 +13,9 @@ from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import gather_at_quorum
 from pparm_smc.util.arrays import slices
 
-_VALUES_A_PIECE = 2**17  # fit the processor's cache, and follow each other in the same round
+_VALUES_PER_PIECE = 2**17  # fit the processor's cache, and follow each other in the same round
 
-_SHARED_VALUES_A_BLOCK = 2**23  # over the whole quorum
+_SHARED_VALUES_PER_BLOCK = 2**23  # over the whole quorum
 
 
 async def at_least(
@@ -41,7 +41,7 @@ async def at_least(
     gates = session.gates
     shares = session.net.kept("shares to test", np.asarray(shares))
     verdicts = np.empty(len(shares), np.bool_)
-    for part in slices(len(shares), _SHARED_VALUES_A_BLOCK // len(gates.quorum)):
+    for part in slices(len(shares), _SHARED_VALUES_PER_BLOCK // len(gates.quorum)):
         block = shares[part]
         planes = await _excess_at_quorum(session, block, threshold, bound, ring)
         addends = await gates.share("addends", planes, gates.quorum)
@@ -66,13 +66,13 @@ async def _excess_at_quorum(
     words = WordRing(2**width - 1)
 
     planes = np.empty((width, bits.word_count(len(shares))), np.uint64)
-    for start in range(0, len(shares), _VALUES_A_PIECE):
-        piece = shares[start : start + _VALUES_A_PIECE]
+    for start in range(0, len(shares), _VALUES_PER_PIECE):
+        piece = shares[start : start + _VALUES_PER_PIECE]
         excess = words.reduce(ring.rescale(piece, width) if isinstance(ring, PrimeField) else piece)
         if net.me == 0:
             excess = excess - words.dtype.type(offset % words.modulus)
         excess = await gather_at_quorum(session, words, excess)
         if net.me in session.gates.quorum:
-            columns = slice(start // 64, (start + _VALUES_A_PIECE) // 64)
+            columns = slice(start // 64, (start + _VALUES_PER_PIECE) // 64)
             planes[:, columns] = bits.planes_of(net.kept("addend", excess), width)
     return planes

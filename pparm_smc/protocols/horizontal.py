@@ -11,7 +11,7 @@ from pparm_smc.mining.itemsets import Candidates
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets.names import NAME_UNION_LABELS, unite_names
-from pparm_smc.mpc.sets.okvs import Layout, look_up
+from pparm_smc.mpc.sets.okvs import OkvsLayout, look_up
 from pparm_smc.mpc.sets.spelling import differing_in_case
 from pparm_smc.net.events import Progress
 from pparm_smc.protocols.party import Findings, Party
@@ -80,7 +80,7 @@ async def _frequent_names(party: Party, session: Session, goal: Goal) -> list[st
         )
         sizes = [len(names), int(nominated.sum())]
         most_items, most_nominated = await agree_bounds(session, "sizes", sizes, MAX_DISTINCT_ITEMS)
-        layout = Layout.plan(net.size, most_items, most_nominated, goal.transactions)
+        layout = OkvsLayout.plan(net.size, most_items, most_nominated, goal.transactions)
         party.release.declare_result("my frequent items", *NAME_UNION_LABELS)
         frequent = await look_up(session, layout, names, counts, nominated, goal.min_count)
     with net.phase("announce", 1):

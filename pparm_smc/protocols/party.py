@@ -10,7 +10,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import LimitError, PublicLimitError
 from pparm_smc.job.spec import Job
 from pparm_smc.mining.apriori import Decide, Verdict, find_itemsets
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Candidates, Counts, Itemsets
 from pparm_smc.mining.rules import Holds, Rules, find_rules
 from pparm_smc.mpc.session import Session
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pparm_smc.cluster.shards import Shards
     from pparm_smc.net.network import Network
 
-Holding: TypeAlias = "Baskets | Shards"  # a party's records, here or on its cluster
+Records: TypeAlias = "Baskets | Shards"  # a party's records, here or on its cluster
 
 
 class Findings(NamedTuple):
@@ -39,7 +39,7 @@ class Party:
 
     net: "Network"
     job: Job
-    data: Holding
+    data: Records
     release: Release
 
     @property
@@ -64,7 +64,9 @@ class Party:
     def counter(self, names: Sequence[str]) -> Callable[[Candidates], Counts]:
         """Counts itemsets of these sorted names in this party's rows."""
         selected = self.data.select(names)
-        return Tally(selected).count if isinstance(selected, Baskets) else selected.counter()
+        return (
+            SupportCounter(selected).count if isinstance(selected, Baskets) else selected.counter()
+        )
 
     async def search(
         self,

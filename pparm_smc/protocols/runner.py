@@ -11,7 +11,7 @@ import numpy as np
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job
 from pparm_smc.net.events import Note, Progress
-from pparm_smc.protocols.party import Findings, Holding, Party
+from pparm_smc.protocols.party import Findings, Party, Records
 from pparm_smc.protocols.release import Release
 from pparm_smc.version import __version__
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # the launcher imports this module, and needs no network
 
 
 async def take_part(
-    net: "Network", job: Job, load: Callable[[], Holding], release: Release
+    net: "Network", job: Job, load: Callable[[], Records], release: Release
 ) -> Findings:
     """Check that all have the same job, read this party's data, and run the job's protocol."""
     await _agree(net, job)
@@ -57,7 +57,7 @@ async def _agree(net: "Network", job: Job) -> None:
             raise net.blame(party, "has another job, roster or version of pparm-smc")
 
 
-def _within_catalog(net: "Network", baskets: Holding, catalog: tuple[str, ...]) -> Holding:
+def _within_catalog(net: "Network", baskets: Records, catalog: tuple[str, ...]) -> Records:
     listed = sorted(set(catalog).intersection(baskets.names))
     if len(listed) == len(baskets.names):
         return baskets

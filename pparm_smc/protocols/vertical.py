@@ -9,7 +9,7 @@ import numpy as np
 from pparm_smc.limits import MAX_DISTINCT_ITEMS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.base import ScalarProducts
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.products.scalar import products_for
 from pparm_smc.mpc.secure_or import agree_bounds
@@ -22,7 +22,7 @@ from pparm_smc.protocols.joint_table import JointItems, JointTable
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.release import Goal, Release
 
-MakeProducts = Callable[[Session, Columns, int], Products]
+MakeProducts = Callable[[Session, Columns, int], ScalarProducts]
 
 OVERLAPS = "each party's number of records, and how many each group of parties has in common"
 OWNERS = "which party holds each frequent item"
@@ -36,7 +36,7 @@ async def mine(party: Party, make_products: MakeProducts = products_for) -> Find
     that any party has, rounded up to a power of four.
     Assumes: semi-honest parties, of whom at most t collude; private channels; DDH.
     Rounds: 1 to start (3 with oblivious transfer), those of `align`, 2 for the items, and those
-    of `Products` and `Release.frequent` for each further level.
+    of `ScalarProducts` and `Release.frequent` for each further level.
     """
     net, release = party.net, party.release
     session = await party.session()

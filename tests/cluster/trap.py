@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pparm_smc.cluster import pieces
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 
 
 def stop_if_set(step):
@@ -15,7 +15,7 @@ def stop_if_set(step):
         threading.Event().wait()
 
 
-def count(self, candidates, original=Tally.count):
+def count(self, candidates, original=SupportCounter.count):
     stop_if_set(f"level-{candidates.shape[1]}")
     return original(self, candidates)
 
@@ -26,4 +26,4 @@ def unite(*parts, original=pieces.unite):
 
 
 def dask_setup(worker):
-    Tally.count, pieces.unite = count, unite
+    SupportCounter.count, pieces.unite = count, unite

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.builder import Builder
 from pparm_smc.data.reading.reader import read
-from pparm_smc.data.reading.vocabulary import WordTable
+from pparm_smc.data.reading.vocabulary import HashTable
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split
 
@@ -54,7 +54,7 @@ def test_rows_of_any_length_are_sorted(longest):
 
 @pytest.mark.parametrize("width", [1, 3])
 def test_word_table_numbers_equal_keys_alike_as_it_grows(width):
-    random, table, seen = np.random.default_rng(1), WordTable(width), {}
+    random, table, seen = np.random.default_rng(1), HashTable(width), {}
     for _ in range(5):
         keys = random.integers(round(90_000 ** (1 / width)), size=(width, 40_000), dtype=np.uint64)
         numbers = table.number(list(keys))

@@ -69,7 +69,7 @@ def test_several_rings(parties, paths):
 @pytest.mark.parametrize("protocol", HORIZONTAL)
 @pytest.mark.parametrize("size", [255, 256])
 def test_a_total_that_fills_its_word(protocol, size, monkeypatch):
-    monkeypatch.setattr(encrypted_sum, "_SECONDS_A_BLOCK", 0)
+    monkeypatch.setattr(encrypted_sum, "_SECONDS_PER_BLOCK", 0)
     rows = [[*row, "always"] for row in random_rows(size)]
     options = {"min_support": Fraction(2, 7), "min_confidence": Fraction(5, 9)}
     options = possible(protocol, options | {"hide_supports": size == 256})
@@ -78,12 +78,12 @@ def test_a_total_that_fills_its_word(protocol, size, monkeypatch):
 
 @pytest.mark.parametrize("protocol", [*VERTICAL, "paillier-product"])
 def test_vertical_work_cut_into_blocks(protocol, monkeypatch):
-    monkeypatch.setattr(commodity_product, "_ELEMENTS_A_BLOCK", 300)
-    monkeypatch.setattr(vaidya_clifton, "_ELEMENTS_A_BLOCK", 3000)
-    monkeypatch.setattr(set_intersection, "_POINTS_A_BLOCK", 300)
-    monkeypatch.setattr(zhong, "_TESTS_A_BLOCK", 1)
-    monkeypatch.setattr(paillier_products, "_WORDS_A_BLOCK", 1)
-    monkeypatch.setattr(paillier_products, "_REPLIES_A_BLOCK", 2)
+    monkeypatch.setattr(commodity_product, "_ELEMENTS_PER_BLOCK", 300)
+    monkeypatch.setattr(vaidya_clifton, "_ELEMENTS_PER_BLOCK", 3000)
+    monkeypatch.setattr(set_intersection, "_POINTS_PER_BLOCK", 300)
+    monkeypatch.setattr(zhong, "_TESTS_PER_BLOCK", 1)
+    monkeypatch.setattr(paillier_products, "_WORDS_PER_BLOCK", 1)
+    monkeypatch.setattr(paillier_products, "_REPLIES_PER_BLOCK", 2)
     monkeypatch.setattr(paillier_products, "_STATISTICAL_BITS", 200)  # two slots to a ciphertext
     rows, options = random_rows(71), {"min_support": Fraction(1, 6), "min_confidence": 0.5}
     result = mine_with(protocol, by_items(rows, 2), partition="vertical", **options)

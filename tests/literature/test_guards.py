@@ -154,7 +154,7 @@ def test_slow_protocols_give_an_estimate_and_then_show_progress(protocol, monkey
 
 def test_an_estimate_of_hours(monkeypatch):
     # Four candidates, each with two lists of 12 points under two keys.
-    monkeypatch.setattr(set_intersection, "SECONDS_A_MULTIPLICATION", 3 * 3600 / (4 * 48))
+    monkeypatch.setattr(set_intersection, "SECONDS_PER_MULTIPLICATION", 3 * 3600 / (4 * 48))
     monkeypatch.setattr(set_intersection, "core_count", lambda: 1)
     note = Note("level 2: counting 4 candidates will take about 3 hours")
     assert note in events_of("set-intersection")

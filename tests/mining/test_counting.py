@@ -6,7 +6,7 @@ import pytest
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.mining.counting import bitsets, pairs
 from pparm_smc.mining.counting.bitsets import bitmaps
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.counting.projections import Projections
 from pparm_smc.util.arrays import offsets_of
 
@@ -48,12 +48,12 @@ def memory(request, monkeypatch):
 @pytest.mark.parametrize("rows", [0, 1, 64, 65, 3000, 40_000])
 def test_any_batch_in_any_order(rows, density, memory):
     matrix, baskets = random_table(rows, density)
-    tally = Tally(baskets)
+    counter = SupportCounter(baskets)
     for candidates in batches(3, 1, 2, 12, 2):
-        counts = tally.count(candidates)
+        counts = counter.count(candidates)
         assert counts.dtype == np.int64
         assert counts.tolist() == brute_force(matrix, candidates)
-    assert tally.count(np.zeros((0, 2), dtype=np.int32)).tolist() == []
+    assert counter.count(np.zeros((0, 2), dtype=np.int32)).tolist() == []
 
 
 @pytest.mark.parametrize("rows", [1, 30_000])
@@ -78,8 +78,8 @@ def test_projecting_gives_up_when_it_would_not_pay():
 
 
 def test_counts_past_sixteen_bits():
-    tally = Tally(Baskets.of([["a", "b", "c"]] * 70_000))
-    assert tally.count(np.array([[0, 1, 2]], dtype=np.int32)).tolist() == [70_000]
+    counter = SupportCounter(Baskets.of([["a", "b", "c"]] * 70_000))
+    assert counter.count(np.array([[0, 1, 2]], dtype=np.int32)).tolist() == [70_000]
 
 
 @pytest.mark.parametrize("rows", [0, 1, 64, 130])

@@ -10,8 +10,8 @@ from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.errors import PeerError
 from pparm_smc.mpc.backends import shamir as shamir_gates
-from pparm_smc.mpc.backends.gmw import TransferGates
-from pparm_smc.mpc.backends.honest_majority import MajorityGates
+from pparm_smc.mpc.backends.gmw import GmwGates
+from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
 from pparm_smc.mpc.products.scalar import matrix_product, scalar_product
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
@@ -46,7 +46,7 @@ def test_a_sum_takes_one_round_after_the_seeds(transport):
 @pytest.mark.parametrize("ripple", [False, True])
 @pytest.mark.parametrize("bound", [0, 1, 127, 128, 2**31 - 1])
 def test_the_threshold_test_at_the_edges(parties, collusion, ripple, bound, monkeypatch):
-    for gates in (MajorityGates, TransferGates):
+    for gates in (HonestMajorityGates, GmwGates):
         monkeypatch.setattr(gates, "small_batch", 0 if ripple else 2**20)
     monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0 if ripple else 2**20)
     middle = (bound + 1) // 2

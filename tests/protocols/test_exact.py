@@ -70,12 +70,12 @@ def random_rows(count, items, density, seed=1):
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
 @pytest.mark.parametrize("hide_supports", [False, True])
 def test_work_cut_into_blocks(protocol, parties, collusion, partition, hide_supports, monkeypatch):
-    monkeypatch.setattr(threshold, "_SHARED_VALUES_A_BLOCK", 300)
-    monkeypatch.setattr(threshold, "_VALUES_A_PIECE", 64)
-    monkeypatch.setattr(product, "_ITEMSETS_A_PLAN", 50)
-    monkeypatch.setattr(shamir_products, "_ELEMENTS_A_BLOCK", 1)
+    monkeypatch.setattr(threshold, "_SHARED_VALUES_PER_BLOCK", 300)
+    monkeypatch.setattr(threshold, "_VALUES_PER_PIECE", 64)
+    monkeypatch.setattr(product, "_ITEMSETS_PER_PLAN", 50)
+    monkeypatch.setattr(shamir_products, "_ELEMENTS_PER_BLOCK", 1)
     monkeypatch.setattr(shamir_products, "_CACHE_BYTES", 12_000)
-    monkeypatch.setattr(ot_products, "_BYTES_A_BLOCK", 1)
+    monkeypatch.setattr(ot_products, "_BYTES_PER_BLOCK", 1)
     rows = random_rows(150, 8, 0.75)
     options = {
         "min_support": Fraction(1, 5),
@@ -95,7 +95,7 @@ def test_work_cut_into_blocks(protocol, parties, collusion, partition, hide_supp
 
 @pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (3, 1), (5, 2), (7, 3), (9, 4)])
 def test_many_items_without_a_catalog(parties, collusion, monkeypatch):
-    monkeypatch.setattr(okvs, "_BYTES_A_BLOCK", 2**17)
+    monkeypatch.setattr(okvs, "_BYTES_PER_BLOCK", 2**17)
     rng = random.Random(2)
     rows = [
         [f"item {int(900 * rng.random() ** 2)}" for _ in range(3)] for _ in range(250 * parties)

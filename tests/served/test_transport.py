@@ -21,7 +21,7 @@ from pparm_smc.errors import PeerError
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.channels import open_channel, start_server
 from pparm_smc.net.grpc.identity import AUTHORITY, Card, Identity
-from pparm_smc.net.grpc.transport import Switchboard
+from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.net.link_pb2 import Abort, Empty, Frame, Message
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import Meter
@@ -47,16 +47,16 @@ def network(mailbox):
 def host():
     identities = {name: new_identity(DAY) for name in NAMES}
     identities["expired"] = new_identity(datetime.timedelta(hours=-1))
-    switchboard = Switchboard(identities["host"])
+    transport = GrpcTransport(identities["host"])
     certificates = [identity.certificate for identity in identities.values()]
     server, port = start_server(
-        identities["host"], certificates, "127.0.0.1:0", [switchboard.service]
+        identities["host"], certificates, "127.0.0.1:0", [transport.service]
     )
     roster = [Card(name, f"127.0.0.1:{port}", identities[name].certificate) for name in NAMES]
     with ExitStack() as stack:
         stack.callback(server.stop, None)
         job = stack.enter_context(ExitStack())
-        mailbox = job.enter_context(switchboard.expect(JOB, roster, 0, LinkSettings(PATIENCE)))
+        mailbox = job.enter_context(transport.expect(JOB, roster, 0, LinkSettings(PATIENCE)))
 
         def deliver(caller, frames, card=roster[0]):
             if isinstance(caller, str):

@@ -13,7 +13,7 @@ from pathlib import Path
 from pparm_smc.cli import main
 from pparm_smc.net.meter import Meter
 from pparm_smc.runtime.service.handshake import Hosting
-from pparm_smc.runtime.service.server_stream import Call
+from pparm_smc.runtime.service.server_stream import ServerStream
 
 SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM, "freeze": signal.SIGSTOP}
 ORDERS = ("propose", "reserve", "prepare", "start", "proceed")
@@ -43,7 +43,9 @@ def before(owner, method, place):
 
 
 if __name__ == "__main__":
-    before(Call, "next_order", lambda call: next(vars(call).setdefault("due", iter(ORDERS))))
+    before(
+        ServerStream, "next_order", lambda call: next(vars(call).setdefault("due", iter(ORDERS)))
+    )
     before(Meter, "enter", lambda meter, phase, level: f"{phase}{level or ''}")
     before(Hosting, "_publish", lambda *arguments: "publish")
     main()

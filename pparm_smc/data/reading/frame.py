@@ -1,4 +1,4 @@
-"""A pandas DataFrame as a sheet."""
+"""A pandas DataFrame as a table."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 
 from pparm_smc.data.names import clean
 from pparm_smc.data.reading.objects import encode_lists
-from pparm_smc.data.reading.table import Block, Numbers, Rows, TypedSheet
+from pparm_smc.data.reading.table import Block, Numbers, Rows, TypedTable
 from pparm_smc.data.reading.vocabulary import Codes, Vocabulary
 from pparm_smc.data.source import Source
 from pparm_smc.util.arrays import Integers
@@ -18,7 +18,7 @@ _BLOCK_ROWS = 2**18
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 
-class FrameSheet(TypedSheet):
+class FrameTable(TypedTable):
     def __init__(self, frame: pd.DataFrame, source: Source) -> None:
         self.name = "the DataFrame"
         self._labels = frame.index
@@ -59,20 +59,20 @@ class FrameSheet(TypedSheet):
 
 
 class _FrameBlock(Block):
-    def __init__(self, sheet: FrameSheet, frame: pd.DataFrame, labels: "pd.Index[Any]") -> None:
-        self._sheet, self._frame, self._labels = sheet, frame, labels
+    def __init__(self, table: FrameTable, frame: pd.DataFrame, labels: "pd.Index[Any]") -> None:
+        self._table, self._frame, self._labels = table, frame, labels
 
     def __len__(self) -> int:
         return len(self._frame)
 
     def place(self, row: int) -> str:
-        return f"{self._sheet.name}, row {self._labels[row : row + 1].tolist()[0]!r}"
+        return f"{self._table.name}, row {self._labels[row : row + 1].tolist()[0]!r}"
 
     def codes(self, columns: Sequence[int], vocabulary: Vocabulary) -> Codes:
         codes = np.empty((len(columns), len(self)), dtype=np.int32)
         for at, column in enumerate(columns):
-            if self._sheet.holds_lists(column):
-                raise self._sheet.misplaced_lists(column)
+            if self._table.holds_lists(column):
+                raise self._table.misplaced_lists(column)
             codes[at] = _encode(self._frame.iloc[:, column], vocabulary)
         return np.ascontiguousarray(codes.T)
 

@@ -1,4 +1,4 @@
-"""How the cells of a sheet become items, in each layout."""
+"""How the cells of a table become items, in each layout."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, compound_id, shown
 from pparm_smc.data.reading.bins import Bins
 from pparm_smc.data.reading.builder import Builder, merge_rows
 from pparm_smc.data.reading.exports import are_floats, as_whole, refuse_floats, refuse_rounded
-from pparm_smc.data.reading.table import Block, Rows, Sheet, TypedSheet
+from pparm_smc.data.reading.table import Block, Rows, Table, TypedTable
 from pparm_smc.data.reading.vocabulary import (
     Codes,
+    HashTable,
     Vocabulary,
-    WordTable,
     check_distinct,
     name_problem,
 )
@@ -35,26 +35,26 @@ TRUTH = {
 }
 
 
-def read_sheet(sheet: Sheet, source: Source, layout: Layout) -> Baskets:
-    rows, owners, ids = read_rows(sheet, source, layout, join_neighbours=True)
+def read_table(table: Table, source: Source, layout: Layout) -> Baskets:
+    rows, owners, ids = read_rows(table, source, layout, join_neighbours=True)
     records = merge_rows(rows, owners, ids) if source.id else rows
-    return replace(records, header=item_header(sheet, source, layout))
+    return replace(records, header=item_header(table, source, layout))
 
 
-def item_header(sheet: Sheet, source: Source, layout: Layout | None) -> tuple[str, ...]:
+def item_header(table: Table, source: Source, layout: Layout | None) -> tuple[str, ...]:
     """The columns that items are named after."""
-    return tuple(sheet.item_columns(source).values()) if layout in ("table", "onehot") else ()
+    return tuple(table.item_columns(source).values()) if layout in ("table", "onehot") else ()
 
 
 def read_rows(
-    sheet: Sheet, source: Source, layout: Layout, *, join_neighbours: bool = False
+    table: Table, source: Source, layout: Layout, *, join_neighbours: bool = False
 ) -> tuple[Baskets, Integers, list[str]]:
     """The items of each row, the code of each row's id, and the ids by code."""
-    items = _READERS[layout](sheet, source)
-    ids = _Ids(sheet, source, [sheet.find(name) for name in source.id])
+    items = _READERS[layout](table, source)
+    ids = _Ids(table, source, [table.find(name) for name in source.id])
     builder = Builder()
     owners = [np.zeros(0, dtype=np.int32)]
-    for block in filter(len, sheet.blocks([*ids.columns, *items.columns])):
+    for block in filter(len, table.blocks([*ids.columns, *items.columns])):
         lengths, codes = items.read(block)
         if ids.columns:
             owner = ids.read(block)
@@ -66,21 +66,21 @@ def read_rows(
     return builder.finish(items.meanings()), np.concatenate(owners), ids.texts()
 
 
-def decimal_marks(sheet: Sheet, source: Source) -> dict[str, set[str]]:
+def decimal_marks(table: Table, source: Source) -> dict[str, set[str]]:
     """For each column with bins, the marks that some value of it can only be read with."""
-    table = _Table(sheet, msgspec.structs.replace(source, columns=tuple(source.bins)))
-    for block in filter(len, sheet.blocks(table.columns)):
-        table.read(block)
-    return {table.names[column]: bins.seen for column, bins in table.bins.items()}
+    attributes = _Attributes(table, msgspec.structs.replace(source, columns=tuple(source.bins)))
+    for block in filter(len, table.blocks(attributes.columns)):
+        attributes.read(block)
+    return {attributes.names[column]: bins.seen for column, bins in attributes.bins.items()}
 
 
 class _Columns:
-    """Some columns of a sheet, and the texts that were met in them."""
+    """Some columns of a table, and the texts that were met in them."""
 
-    def __init__(self, sheet: Sheet, source: Source, columns: Sequence[int]) -> None:
-        self.sheet, self.source = sheet, source
+    def __init__(self, table: Table, source: Source, columns: Sequence[int]) -> None:
+        self.table, self.source = table, source
         self.columns = columns
-        self.vocabulary = Vocabulary(bare_na=sheet.bare_na)
+        self.vocabulary = Vocabulary(bare_na=table.bare_na)
         self.nothing = {"", EMPTY_MARK, *source.missing}
 
     def cells(self, block: Block) -> Codes:
@@ -93,7 +93,7 @@ class _Columns:
 
     def place(self, block: Block, cell: int) -> str:
         row, column = divmod(cell, len(self.columns))
-        name = self.sheet.header[self.columns[column]]
+        name = self.table.header[self.columns[column]]
         return f"{block.place(row)}, column {shown(name) if name else self.columns[column] + 1}"
 
     def place_of(self, block: Block, cells: NDArray[Any], value: int) -> str:
@@ -101,9 +101,9 @@ class _Columns:
 
 
 class _Ids(_Columns):
-    def __init__(self, sheet: Sheet, source: Source, columns: Sequence[int]) -> None:
-        super().__init__(sheet, source, columns)
-        self._compounds = WordTable(len(columns))
+    def __init__(self, table: Table, source: Source, columns: Sequence[int]) -> None:
+        super().__init__(table, source, columns)
+        self._compounds = HashTable(len(columns))
 
     def read(self, block: Block) -> Codes:
         codes = self.cells(block)
@@ -117,7 +117,7 @@ class _Ids(_Columns):
 
     def texts(self) -> list[str]:
         texts = self.vocabulary.texts
-        refuse_rounded(self.sheet.name, texts)
+        refuse_rounded(self.table.name, texts)
         if len(self.columns) < 2:
             return self._whole(texts)
         parts = [
@@ -127,18 +127,18 @@ class _Ids(_Columns):
         return ["", *map(compound_id, zip(*parts, strict=True))]
 
     def _whole(self, ids: list[str]) -> list[str]:
-        if isinstance(self.sheet, TypedSheet) or not are_floats(ids, self.source):
+        if isinstance(self.table, TypedTable) or not are_floats(ids, self.source):
             return ids
         whole = list(map(as_whole, ids))
         if len(set(whole)) < len(set(ids)):
-            raise InputError(f"{self.sheet.name}: has ids both with .0 and without; remove the .0")
+            raise InputError(f"{self.table.name}: has ids both with .0 and without; remove the .0")
         return whole
 
 
 class _Items(_Columns, ABC):
-    def __init__(self, sheet: Sheet, source: Source) -> None:
-        named = sheet.item_columns(source)
-        super().__init__(sheet, source, list(named))
+    def __init__(self, table: Table, source: Source) -> None:
+        named = table.item_columns(source)
+        super().__init__(table, source, list(named))
         self.names = list(named.values())
 
     @abstractmethod
@@ -152,12 +152,12 @@ class _Items(_Columns, ABC):
         self, texts: list[str], column: int, *, certain: bool, padded: bool = False
     ) -> list[str]:
         """A column's texts as they were before they were saved. Only gaps make items `certain`."""
-        if isinstance(self.sheet, TypedSheet):
+        if isinstance(self.table, TypedTable):
             return texts
         whole = are_floats(texts, self.source, padded=padded)
-        if self.sheet.pooled and not self.source.floats and not (whole and certain):
-            name = self.sheet.header[self.columns[column]]
-            refuse_floats(f"{self.sheet.name}, column {shown(name)}", texts)
+        if self.table.pooled and not self.source.floats and not (whole and certain):
+            name = self.table.header[self.columns[column]]
+            refuse_floats(f"{self.table.name}, column {shown(name)}", texts)
         return list(map(as_whole, texts)) if whole else texts
 
     def refuse_unnamed(self, block: Block, filled: NDArray[np.bool_]) -> None:
@@ -175,39 +175,39 @@ class _Values(_Items):
 
     def read(self, block: Block) -> Rows:
         first, width = self.columns[0], len(self.columns)
-        if width == 1 and isinstance(self.sheet, TypedSheet) and self.sheet.holds_lists(first):
+        if width == 1 and isinstance(self.table, TypedTable) and self.table.holds_lists(first):
             lengths, codes = block.lists(first, self.vocabulary)
         else:
             lengths, codes = np.full(len(block), width), self.cells(block).ravel()
-        check_distinct(len(self.vocabulary.texts) - 1, self.sheet.name)
+        check_distinct(len(self.vocabulary.texts) - 1, self.table.name)
         self._has_gaps = self._has_gaps or not codes.all()
         return lengths, codes
 
     def meanings(self) -> list[str]:
         texts = self.vocabulary.texts_without(self.nothing)
-        refuse_rounded(self.sheet.name, texts)
+        refuse_rounded(self.table.name, texts)
         padded = self._has_gaps and len(self.columns) > 1
         return self.restored(texts, 0, certain=self._has_gaps, padded=padded)
 
 
-class _Table(_Items):
-    def __init__(self, sheet: Sheet, source: Source) -> None:
-        super().__init__(sheet, source)
-        self._pairs = WordTable(1)  # of a column and a text
+class _Attributes(_Items):
+    def __init__(self, table: Table, source: Source) -> None:
+        super().__init__(table, source)
+        self._pairs = HashTable(1)  # of a column and a text
         self._meanings = [""]
         self._column_of: dict[str, int] = {}
         self._doubtful: list[tuple[int, int, str]] = []
         self.bins = {
-            self.names.index(name): Bins(cuts, self._mark(name, source), sheet.decimal)
+            self.names.index(name): Bins(cuts, self._mark(name, source), table.decimal)
             for name, cuts in source.bins.items()
             if name in self.names
         }
         for column, bins in self.bins.items():
-            bins.seen.update(sheet.marks_elsewhere.get(self.names[column], ()))
+            bins.seen.update(table.marks_elsewhere.get(self.names[column], ()))
 
     def _mark(self, name: str, source: Source) -> str | None:
-        sheet = self.sheet
-        is_typed = isinstance(sheet, TypedSheet) and sheet.holds_numbers(sheet.find(name))
+        table = self.table
+        is_typed = isinstance(table, TypedTable) and table.holds_numbers(table.find(name))
         return "." if is_typed else source.decimal
 
     def _codes(self, block: Block) -> Codes:
@@ -235,7 +235,7 @@ class _Table(_Items):
         for pair in self._pairs.keys(known)[0].tolist():
             code, column = divmod(pair, width)
             self._learn(block, numbers, column, self.vocabulary.texts[code])
-        check_distinct(len(self._column_of), self.sheet.name)
+        check_distinct(len(self._column_of), self.table.name)
         return np.full(len(block), width), numbers
 
     def meanings(self) -> list[str]:
@@ -277,14 +277,14 @@ class _Table(_Items):
 class _OneHot(_Items):
     """A column's code is its place among the columns, or that plus their number if unknown."""
 
-    def __init__(self, sheet: Sheet, source: Source) -> None:
-        super().__init__(sheet, source)
+    def __init__(self, table: Table, source: Source) -> None:
+        super().__init__(table, source)
         self._truth = TRUTH | dict.fromkeys(self.nothing, ABSENT)
         self._states = np.zeros(0, dtype=np.uint8)
         self._plain = "" not in self.names and "1" not in self.nothing
         self._unknown = np.zeros(len(self.names), dtype=bool)
         for problem in filter(None, map(name_problem, self.names)):
-            raise type(problem)(f"{sheet.name}: the column {problem}")
+            raise type(problem)(f"{table.name}: the column {problem}")
 
     def read(self, block: Block) -> Rows:
         if self._plain and (rows := block.ones(self.columns)):
@@ -316,9 +316,9 @@ class _OneHot(_Items):
         return self.names + [UNKNOWN + name if unknown else "" for name, unknown in pairs]
 
 
-_READERS: dict[Layout, type[_Values | _Table | _OneHot]] = {
+_READERS: dict[Layout, type[_Values | _Attributes | _OneHot]] = {
     "basket": _Values,
     "long": _Values,
-    "table": _Table,
+    "table": _Attributes,
     "onehot": _OneHot,
 }

@@ -1,4 +1,4 @@
-"""A Parquet file, a folder of them, or an Arrow table as a sheet."""
+"""A Parquet file, a folder of them, or Arrow data, as a `Table`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.names import clean
-from pparm_smc.data.reading.table import Block, Numbers, Rows, TypedSheet
+from pparm_smc.data.reading.table import Block, Numbers, Rows, TypedTable
 from pparm_smc.data.reading.vocabulary import Codes, Vocabulary
 from pparm_smc.errors import InputError, require
 from pparm_smc.util.arrays import Integers
@@ -21,7 +21,7 @@ _BLOCK_WEIGHT = 2**26  # a truth value weighs 1, and any other cell 16
 _BLOCK_ROWS = 2**17
 
 
-class ArrowSheet(TypedSheet):
+class ArrowTable(TypedTable):
     first_row = 0  # how many rows of the file `name` come before those of `dataset`
 
     def __init__(self, name: str, table: object = None, named: Sequence[str] = ()) -> None:
@@ -82,20 +82,20 @@ class ArrowSheet(TypedSheet):
 
 
 class _ArrowBlock(Block):
-    def __init__(self, sheet: ArrowSheet, arrays: dict[int, Any], start: int) -> None:
-        self._sheet, self._arrays, self._start = sheet, arrays, start
+    def __init__(self, table: ArrowTable, arrays: dict[int, Any], start: int) -> None:
+        self._table, self._arrays, self._start = table, arrays, start
 
     def __len__(self) -> int:
         return len(next(iter(self._arrays.values())))
 
     def place(self, row: int) -> str:
-        return f"{self._sheet.name}, row {self._start + row + 1}"
+        return f"{self._table.name}, row {self._start + row + 1}"
 
     def codes(self, columns: Sequence[int], vocabulary: Vocabulary) -> Codes:
         for column in columns:
             if pa.types.is_nested(self._arrays[column].type):
-                raise self._sheet.misplaced_lists(column)
-        with self._sheet.reading():
+                raise self._table.misplaced_lists(column)
+        with self._table.reading():
             return np.column_stack([_encode(self._arrays[at], vocabulary) for at in columns])
 
     def take(self, column: int, rows: Integers, vocabulary: Vocabulary) -> Codes:
@@ -119,7 +119,7 @@ class _ArrowBlock(Block):
     def lists(self, column: int, vocabulary: Vocabulary) -> Rows:
         lists = self._arrays[column]
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-        with self._sheet.reading():
+        with self._table.reading():
             codes = _encode(lists.flatten(), vocabulary)
         vocabulary.check_rows(lengths, codes, self.place)
         return lengths, codes

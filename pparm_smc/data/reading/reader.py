@@ -7,11 +7,11 @@ import sys
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import clean, shown, unquote
 from pparm_smc.data.reading.exports import refuse_packed
-from pparm_smc.data.reading.layouts import read_sheet
+from pparm_smc.data.reading.layouts import read_table
 from pparm_smc.data.reading.objects import read_objects
-from pparm_smc.data.reading.table import UNNAMED, TypedSheet
+from pparm_smc.data.reading.table import UNNAMED, TypedTable
 from pparm_smc.data.reading.text.blocks import text_blocks
-from pparm_smc.data.reading.text.file import TextFile, TextSheet
+from pparm_smc.data.reading.text.file import TextFile, TextTable
 from pparm_smc.data.reading.vocabulary import check_distinct, name_problem
 from pparm_smc.data.source import Layout, Source, is_parquet
 from pparm_smc.errors import InputError
@@ -54,11 +54,11 @@ def read(
         )
     layout = _layout(source, opened)
     if not isinstance(opened, TextFile):
-        return read_sheet(opened, source, layout)
+        return read_table(opened, source, layout)
     if layout == "basket" and not source.named_columns():
         baskets = opened.read_baskets()
     else:
-        baskets = read_sheet(TextSheet(opened, pooled=pooled), source, layout)
+        baskets = read_table(TextTable(opened, pooled=pooled), source, layout)
     if layout in ("basket", "long") and not source.separator:
         refuse_packed(name, baskets)
     return baskets
@@ -72,9 +72,9 @@ def resolve_layout(source: Source, data: object = None) -> Layout:
     return _layout(source, opened)
 
 
-def open_data(source: Source, data: object = None) -> TextFile | TypedSheet | None:
+def open_data(source: Source, data: object = None) -> TextFile | TypedTable | None:
     """The file or table to read, or None where `data` is baskets already."""
-    if isinstance(data, TypedSheet):
+    if isinstance(data, TypedTable):
         return data
     if data is None and source.path is None:
         raise InputError("no data was given")
@@ -84,14 +84,14 @@ def open_data(source: Source, data: object = None) -> TextFile | TypedSheet | No
     if pandas and isinstance(data, pandas.Series) and source.id:  # the ids are its index
         data = data.to_frame()
     if pandas and isinstance(data, pandas.DataFrame):
-        from pparm_smc.data.reading.frame import FrameSheet
+        from pparm_smc.data.reading.frame import FrameTable
 
-        return FrameSheet(data, source)
+        return FrameTable(data, source)
     is_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
     if data is None or is_table:
-        from pparm_smc.data.reading.parquet import ArrowSheet
+        from pparm_smc.data.reading.parquet import ArrowTable
 
-        return ArrowSheet(str(source.path) if data is None else "the table", data, source.id)
+        return ArrowTable(str(source.path) if data is None else "the table", data, source.id)
     return None
 
 
@@ -136,11 +136,11 @@ def read_labels(path: str | os.PathLike[str], encoding: str = "utf-8") -> dict[s
     return labels
 
 
-def _is_empty(opened: TextFile | TypedSheet) -> bool:
+def _is_empty(opened: TextFile | TypedTable) -> bool:
     return not (opened.rows if isinstance(opened, TextFile) else opened.header)
 
 
-def _layout(source: Source, opened: TextFile | TypedSheet) -> Layout:
+def _layout(source: Source, opened: TextFile | TypedTable) -> Layout:
     if source.layout:
         return source.layout
     if source.item:

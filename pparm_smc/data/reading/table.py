@@ -25,7 +25,7 @@ _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
 
 
 class Block(ABC):
-    """Consecutive rows of a sheet. Columns are given by their positions in the header."""
+    """Consecutive rows of a table. Columns are given by their positions in the header."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -55,7 +55,7 @@ class Block(ABC):
         raise NotImplementedError
 
 
-class Sheet(ABC):
+class Table(ABC):
     name: str
     header: list[str]
     index: Collection[str] = ()  # columns that label the rows, and are read only if named
@@ -115,8 +115,8 @@ class Sheet(ABC):
         return name in self.index or bool(_INDEX_NAME.fullmatch(name))
 
 
-class TypedSheet(Sheet):
-    """A sheet whose columns have types, which say more about its layout than text does."""
+class TypedTable(Table):
+    """A table whose columns have types, which say more about its layout than text does."""
 
     @abstractmethod
     def holds_lists(self, column: int) -> bool: ...

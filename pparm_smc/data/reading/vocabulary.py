@@ -39,7 +39,7 @@ class Vocabulary:
         self._code_of_text = {"": 0}
         self._checked = 1
         self._bare_na = bare_na
-        self._tables: dict[int, tuple[WordTable, Codes]] = {}
+        self._tables: dict[int, tuple[HashTable, Codes]] = {}
         self._code_of_value: dict[object, int] = {}
 
     def of_cells(self, text: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Codes:
@@ -106,7 +106,7 @@ class Vocabulary:
             word_at = word_at.copy()
         keys = [word_at[8 * word :][starts] for word in range(width)]
         keys[-1] &= _FIRST_BYTES.take(lengths - 8 * (width - 1) if width > 1 else lengths)
-        table, codes = self._tables.get(width) or (WordTable(width), np.zeros(1, dtype=np.int32))
+        table, codes = self._tables.get(width) or (HashTable(width), np.zeros(1, dtype=np.int32))
         known = table.count
         numbers = table.number(keys)
         if table.count > known:
@@ -177,7 +177,7 @@ def check_distinct(items: int, where: str) -> None:
         )
 
 
-class WordTable:
+class HashTable:
     """Numbers distinct keys from 1. A key is `width` 64-bit words, and is compared in full.
 
     Keys are passed as one array per word. Slots are probed linearly, and an empty one holds 0.

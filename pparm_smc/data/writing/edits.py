@@ -1,4 +1,4 @@
-"""Which cells of a sheet must change, so that it reads as other baskets."""
+"""Which cells of a table must change, so that it reads as other baskets."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,8 +12,8 @@ from pparm_smc.data.names import UNKNOWN, shown
 from pparm_smc.data.reading.bins import bin_labels
 from pparm_smc.data.reading.builder import merge_rows
 from pparm_smc.data.reading.layouts import ABSENT, PRESENT, TRUTH, read_rows
-from pparm_smc.data.reading.table import Sheet
-from pparm_smc.data.reading.text.file import TextSheet
+from pparm_smc.data.reading.table import Table
+from pparm_smc.data.reading.text.file import TextTable
 from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of
@@ -26,14 +26,14 @@ _FALSE_FOR = {"1": "0", "1.0": "0.0", "true": "false", "True": "False", "TRUE": 
 
 
 def plan_edits(
-    sheet: Sheet,
+    table: Table,
     source: Source,
     layout: Layout,
     edited: Baskets,
     kept_rows: Integers | None,
     bare: bool,
 ) -> Edits:
-    rows, owners, ids = read_rows(sheet, source, layout)
+    rows, owners, ids = read_rows(table, source, layout)
     records, record_of_row = rows, np.arange(len(rows))
     if source.id:
         records = merge_rows(rows, owners, ids)
@@ -51,7 +51,7 @@ def plan_edits(
     involved = involved[np.argsort(record_of_row[involved], kind="stable")]
     bounds = offsets_of(np.bincount(record_of_row, minlength=len(records))[kept[changed]])
     editor: Editor = (
-        _Long(sheet, source, bare) if layout == "long" else _Wide(sheet, source, layout)
+        _Long(table, source, bare) if layout == "long" else _Wide(table, source, layout)
     )
     held = iter(rows.take(involved))
     for (start, end), items in zip(pairwise(bounds.tolist()), edited.take(changed), strict=True):
@@ -61,7 +61,7 @@ def plan_edits(
         # next one stands apart, a row without an item holds the place.
         staying = next(at for at, change in enumerate(changes) if change)
         if row_numbers[staying] != row_numbers[0] + staying:
-            changes[0] = [_blank_row(sheet, source)]
+            changes[0] = [_blank_row(table, source)]
         for row, change in zip(row_numbers, changes, strict=True):
             if change != [{}]:
                 edits[row] = change
@@ -77,18 +77,18 @@ def _differing(before: Baskets, after: Baskets) -> Integers:
     return np.unique(np.setxor1d(old, new, assume_unique=True) // max(1, len(names)))
 
 
-def _blank_row(sheet: Sheet, source: Source) -> Change:
+def _blank_row(table: Table, source: Source) -> Change:
     """In a long file the other columns describe a row's own item, so a new row has only its id."""
-    ids = set(map(sheet.find, source.id))
-    return {column: "" for column in range(len(sheet.header)) if column not in ids}
+    ids = set(map(table.find, source.id))
+    return {column: "" for column in range(len(table.header)) if column not in ids}
 
 
 class _Long:
     """Takes the items of each row of a record and its new items. Gives each row's changes."""
 
-    def __init__(self, sheet: Sheet, source: Source, bare: bool) -> None:
-        (self._column,) = sheet.item_columns(source)
-        self._blank = _blank_row(sheet, source)
+    def __init__(self, table: Table, source: Source, bare: bool) -> None:
+        (self._column,) = table.item_columns(source)
+        self._blank = _blank_row(table, source)
         self._bare = bare
 
     def __call__(self, rows: list[list[str]], items: list[str]) -> list[list[Change]]:
@@ -117,9 +117,9 @@ class _Long:
 class _Wide:
     """The same for the table and onehot layouts, where each item has its column."""
 
-    def __init__(self, sheet: Sheet, source: Source, layout: Layout) -> None:
-        self._sheet, self._source, self._is_table = sheet, source, layout == "table"
-        self._columns = {name: at for at, name in sheet.item_columns(source).items() if name}
+    def __init__(self, table: Table, source: Source, layout: Layout) -> None:
+        self._table, self._source, self._is_table = table, source, layout == "table"
+        self._columns = {name: at for at, name in table.item_columns(source).items() if name}
         self._true, self._false = ("", "") if self._is_table else self._spellings()
         self._cells: dict[str, tuple[int, str]] = {}
 
@@ -135,7 +135,7 @@ class _Wide:
                 free = next((at for at, used in enumerate(taken) if column not in used), None)
                 if free is None:
                     raise InputError(
-                        f"{self._sheet.name}: the column {shown(self._sheet.header[column])} holds "
+                        f"{self._table.name}: the column {shown(self._table.header[column])} holds "
                         f"one value a row, so {shown(item)} cannot be added beside another"
                     )
                 taken[free].add(column)
@@ -149,7 +149,7 @@ class _Wide:
             if cell is None and item.startswith(UNKNOWN):
                 cell = self._cell(item[1:])[0], UNKNOWN
             if cell is None:
-                raise InputError(f"{self._sheet.name}: has no column for the item {shown(item)}")
+                raise InputError(f"{self._table.name}: has no column for the item {shown(item)}")
             self._cells[item] = cell
         return self._cells[item]
 
@@ -169,11 +169,11 @@ class _Wide:
         if not cuts or label not in bin_labels(cuts):
             return None
         number = [f"{Decimal(cuts[0]) - 1:f}", *cuts][bin_labels(cuts).index(label)]
-        return number.replace(".", self._source.decimal or self._sheet.decimal or ",")
+        return number.replace(".", self._source.decimal or self._table.decimal or ",")
 
     def _spellings(self) -> tuple[str, str]:
-        """How the sheet writes true and false, so that new cells do not stand out."""
-        rows = self._sheet.first_rows if isinstance(self._sheet, TextSheet) else []
+        """How the table writes true and false, so that new cells do not stand out."""
+        rows = self._table.first_rows if isinstance(self._table, TextTable) else []
         columns = self._columns.values()
         seen = Counter("".join(row.cells[at : at + 1]) for row in rows for at in columns)
         common = [text for text, _ in seen.most_common()]

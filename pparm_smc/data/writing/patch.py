@@ -8,7 +8,7 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import EMPTY_MARK, clean, unquote
 from pparm_smc.data.reading.text.blocks import habits, text_blocks
-from pparm_smc.data.reading.text.file import TextFile, TextSheet
+from pparm_smc.data.reading.text.file import TextFile, TextTable
 from pparm_smc.data.source import Source
 from pparm_smc.data.writing.edits import Change, Edits
 from pparm_smc.data.writing.output import as_cell, as_lists, basket_lines
@@ -17,7 +17,7 @@ from pparm_smc.util.arrays import Integers
 from pparm_smc.util.text import quoted
 
 if TYPE_CHECKING:
-    from pparm_smc.data.reading.parquet import ArrowSheet
+    from pparm_smc.data.reading.parquet import ArrowTable
 
 
 def styled(blocks: Iterable[str], file: TextFile) -> Iterator[str]:
@@ -38,25 +38,25 @@ def patched_baskets(file: TextFile, edited: Baskets) -> Iterator[str]:
     yield from basket_lines(edited, cells, file.separator)
 
 
-def patched_text(sheet: TextSheet, edits: Edits) -> Iterator[str]:
-    yield from _lines_before(sheet.file, sheet.start)
+def patched_text(table: TextTable, edits: Edits) -> Iterator[str]:
+    yield from _lines_before(table.file, table.start)
     changed, start = np.sort(np.fromiter(edits, np.int64)), 0
-    for block in sheet.blocks(()):
+    for block in table.blocks(()):
         cells, copied, pieces = block.cells, 0, []
         low, high = np.searchsorted(changed, [start, start + len(block)])
         rows = np.searchsorted(cells.offsets, block.firsts[changed[low:high] - start])
         for number, row in zip(changed[low:high].tolist(), rows.tolist(), strict=True):
             row_start = cells.text.rfind(b"\n", 0, cells.starts[cells.offsets[row]]) + 1
             pieces.append(cells.text[copied:row_start].decode())
-            pieces += [_line(cells.row(row), change, sheet) for change in edits[number]]
+            pieces += [_line(cells.row(row), change, table) for change in edits[number]]
             copied = cells.text.index(b"\n", cells.ends[cells.offsets[row + 1] - 1]) + 1
         yield "".join(pieces) + cells.text[copied:].rstrip(b"\0").decode()
         start += len(block)
 
 
-def patched_table(sheet: "ArrowSheet", edits: Edits) -> Any:
-    table = sheet.dataset.to_table()
-    copies = np.ones(len(table), dtype=np.int64)
+def patched_table(table: "ArrowTable", edits: Edits) -> Any:
+    arrow = table.dataset.to_table()
+    copies = np.ones(len(arrow), dtype=np.int64)
     copies[list(edits)] = [len(changes) for changes in edits.values()]
     firsts = (np.cumsum(copies) - copies).tolist()
     texts: dict[int, dict[int, str]] = {}
@@ -64,24 +64,24 @@ def patched_table(sheet: "ArrowSheet", edits: Edits) -> Any:
         for at, change in enumerate(changes, firsts[row]):
             for column, text in change.items():
                 texts.setdefault(column, {})[at] = text
-    table = table.take(np.repeat(np.arange(len(table)), copies))
+    arrow = arrow.take(np.repeat(np.arange(len(arrow)), copies))
     for column, new in texts.items():
-        table = _with_column(table, column, _patched_column(table[column], new))
-    return table
+        arrow = _with_column(arrow, column, _patched_column(arrow[column], new))
+    return arrow
 
 
 def patched_lists(
-    sheet: "ArrowSheet", source: Source, edited: Baskets, kept_rows: Integers | None
+    table: "ArrowTable", source: Source, edited: Baskets, kept_rows: Integers | None
 ) -> Any:
-    table = sheet.dataset.to_table()
-    table = table if kept_rows is None else table.take(kept_rows)
-    column, *others = sheet.item_columns(source)
-    if others or not sheet.holds_lists(column) or len(table) != len(edited):
+    arrow = table.dataset.to_table()
+    arrow = table if kept_rows is None else arrow.take(kept_rows)
+    column, *others = table.item_columns(source)
+    if others or not table.holds_lists(column) or len(arrow) != len(edited):
         raise InputError(
-            f"{sheet.name}: baskets in Parquet can be rewritten only from one column of lists, "
+            f"{table.name}: baskets in Parquet can be rewritten only from one column of lists, "
             "with a row for each record"
         )
-    return _with_column(table, column, _cast(as_lists(edited), table[column].type))
+    return _with_column(arrow, column, _cast(as_lists(edited), arrow[column].type))
 
 
 def _lines_before(file: TextFile, start: int) -> Iterator[str]:
@@ -91,13 +91,13 @@ def _lines_before(file: TextFile, start: int) -> Iterator[str]:
         yield "".join(f"{text}\n" for text in block.decode().split("\n")[:-1][: start - line])
 
 
-def _line(cells: list[str], change: Change, sheet: TextSheet) -> str:
-    separator = sheet.file.separator
+def _line(cells: list[str], change: Change, table: TextTable) -> str:
+    separator = table.file.separator
     for column, text in change.items():
         # Quotes, R's NA and pandas' .0 follow the old cells, so that a new one does not stand out.
-        if text.lstrip("?-").isdigit() and column in sheet.float_columns:
+        if text.lstrip("?-").isdigit() and column in table.float_columns:
             text += ".0"
-        if not text and sheet.bare_na:
+        if not text and table.bare_na:
             cells[column] = "NA"
         else:
             cells[column] = quoted(text) if cells[column][:1] == '"' else as_cell(text, separator)
@@ -126,7 +126,7 @@ def _cast(texts: Any, kind: Any) -> Any:
         return texts
 
 
-def _with_column(table: Any, column: int, values: Any) -> Any:
-    if values.type != table[column].type:  # pandas' note of the old types would mislead it
-        table = table.replace_schema_metadata()
-    return table.set_column(column, table.column_names[column], values)
+def _with_column(arrow: Any, column: int, values: Any) -> Any:
+    if values.type != arrow[column].type:  # pandas' note of the old types would mislead it
+        arrow = arrow.replace_schema_metadata()
+    return arrow.set_column(column, arrow.column_names[column], values)

@@ -13,7 +13,7 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, clean, shown
 from pparm_smc.data.reading.reader import open_data, read, resolve_layout
-from pparm_smc.data.reading.text.file import TextFile, TextSheet
+from pparm_smc.data.reading.text.file import TextFile, TextTable
 from pparm_smc.data.reading.vocabulary import name_problem
 from pparm_smc.data.source import BLANK, Layout, Source, file_type, is_gzip, is_parquet
 from pparm_smc.data.writing.edits import plan_edits
@@ -111,18 +111,18 @@ def _write_like(
     opened: Any = open_data(source)
     if not isinstance(opened, TextFile):
         if layout == "basket":
-            table = patched_lists(opened, source, edited, kept_rows)
+            arrow = patched_lists(opened, source, edited, kept_rows)
         else:
-            table = patched_table(
+            arrow = patched_table(
                 opened, plan_edits(opened, source, layout, edited, kept_rows, bare)
             )
-        write_parquet(path, table)
+        write_parquet(path, arrow)
         return
     if layout == "basket" or not opened.rows:
         blocks = patched_baskets(opened, edited)
     else:
-        sheet = TextSheet(opened)
-        blocks = patched_text(sheet, plan_edits(sheet, source, layout, edited, kept_rows, bare))
+        table = TextTable(opened)
+        blocks = patched_text(table, plan_edits(table, source, layout, edited, kept_rows, bare))
     write_text(path, styled(blocks, opened), source.encoding)
 
 

@@ -22,7 +22,7 @@ from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.job.thresholds import Threshold
-from pparm_smc.lab.holdings import Holdings
+from pparm_smc.lab.holdings import ExperimentData
 from pparm_smc.net.view import Kind, View
 from pparm_smc.results.result import Result
 from pparm_smc.util.text import columns, wrapped
@@ -64,7 +64,7 @@ class Experiment:
     ) -> list[Baskets]:
         """Split as `pparm mine` does. `contiguous` gives each party a run of the sorted items."""
         data = _patients() if self.data is None else self.data
-        holdings = Holdings(data, partition, self.reading, parties)
+        holdings = ExperimentData(data, partition, self.reading, parties)
         if not holdings.is_split:
             raise InputError("a demonstration takes one data set, and splits it")
         parts = holdings.parts(parties, rows)

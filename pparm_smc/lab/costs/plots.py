@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DEFAULT_MEASURES = ["protocol_seconds", "bytes", "rounds"]
-_INCHES_WIDE, _INCHES_A_ROW, _MOST_COLUMNS = 7.0, 2.1, 3
+_INCHES_WIDE, _INCHES_PER_ROW, _MOST_COLUMNS = 7.0, 2.1, 3
 _POINTS = 8
 # Okabe and Ito's colours, which most colour-blind readers tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -47,7 +47,7 @@ def draw(rows: Sequence[Row], measures: list[str]) -> "Figure":
     axes = swept(row.setting for row in rows)
     across = 2 if len(measures) == 4 else min(len(measures), _MOST_COLUMNS)
     down = math.ceil(len(measures) / across)
-    inches = _INCHES_A_ROW if axes else 0.6 + 0.22 * len(protocols)
+    inches = _INCHES_PER_ROW if axes else 0.6 + 0.22 * len(protocols)
     size = (
         _INCHES_WIDE / (1 + (across == 1)),
         inches * down * max(len(axes), 1) + 0.3 * bool(axes),

@@ -18,7 +18,7 @@ from pparm_smc.lab.costs.pooled import Pooled
 from pparm_smc.lab.costs.rows import Row
 from pparm_smc.lab.costs.sweep import Setting
 from pparm_smc.lab.costs.time_limit import call_within
-from pparm_smc.lab.holdings import Holdings
+from pparm_smc.lab.holdings import ExperimentData
 from pparm_smc.net.settings import LinkSettings, parse_duration
 from pparm_smc.results.result import Result
 from pparm_smc.runtime.local.job import run_job
@@ -27,10 +27,10 @@ from pparm_smc.util.options import Option, keywords, parse_options, take_options
 Several = Any  # one value, a list of them, or text with commas
 
 
-class Local:
+class LocalParties:
     """A process for each party, over gRPC and TLS on loopback, new for every run."""
 
-    def __init__(self, holdings: Holdings) -> None:
+    def __init__(self, holdings: ExperimentData) -> None:
         self._holdings = holdings
         self.names = holdings.names
 
@@ -39,10 +39,10 @@ class Local:
         return partial(run_job, job, self.names(setting.parties), parts.copy, link, _ignore)
 
 
-class Served:
+class ServedParties:
     """The party of a folder, and all whose cards it holds. Their policies decide what runs."""
 
-    def __init__(self, folder: Path, holdings: Holdings | None):
+    def __init__(self, folder: Path, holdings: ExperimentData | None):
         from pparm_smc.runtime.service.config.folder import Folder
 
         party = Folder.open(folder)
@@ -94,12 +94,12 @@ def compare(
     party_counts, row_counts = lists["parties"], lists["rows"]
     holdings = None
     if data is not None:
-        holdings = Holdings(data, partition, reading, max(party_counts, default=None))
-    venue: Local | Served
+        holdings = ExperimentData(data, partition, reading, max(party_counts, default=None))
+    venue: LocalParties | ServedParties
     if served is not None:
         if party_counts or row_counts:
             raise InputError("served parties bring their own data: drop --parties and --rows")
-        venue = Served(Path(served), holdings)
+        venue = ServedParties(Path(served), holdings)
         party_counts = [len(venue.roster)]
         if holdings and len(holdings.sets) not in (1, *party_counts):
             raise InputError(
@@ -108,7 +108,7 @@ def compare(
     elif holdings is None:
         raise InputError("give the data, or a party's folder with --served")
     else:
-        venue = Local(holdings)
+        venue = LocalParties(holdings)
         party_counts = _local_counts(holdings, party_counts, row_counts)
 
     if protocol is None:
@@ -129,7 +129,7 @@ def compare(
     return Comparison(table, about)
 
 
-def _local_counts(holdings: Holdings, parties: list[int], rows: list[int]) -> list[int]:
+def _local_counts(holdings: ExperimentData, parties: list[int], rows: list[int]) -> list[int]:
     if holdings.is_split:
         if max(rows, default=0) > (most := len(holdings.sets[0])):
             raise InputError(f"--rows {max(rows):,} is more than the data has, which is {most:,}")
@@ -152,7 +152,7 @@ def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, serv
 
 def _run(
     row: Row,
-    venue: Local | Served,
+    venue: LocalParties | ServedParties,
     link: LinkSettings,
     limit: float,
     check: Callable[[Setting, Job, Result], str | None] | None,
@@ -178,8 +178,8 @@ def _run(
 
 
 def _difference(
-    holdings: Holdings,
-    venue: Local | Served,
+    holdings: ExperimentData,
+    venue: LocalParties | ServedParties,
     answers: dict[object, Pooled],
     setting: Setting,
     job: Job,

@@ -10,7 +10,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.lab.lessons.lesson import Lesson, StepText, StepTexts, ValueText, explain, recorded
 from pparm_smc.lab.lessons.text import equation, list_text, party_names, total_leak, whole_numbers
 from pparm_smc.limits import DEFAULT_KEY_BITS
-from pparm_smc.mpc.homomorphic.paillier import PaillierCounts, PaillierLink
+from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, PaillierCounts
 from pparm_smc.mpc.homomorphic.sums import AGGREGATOR, KEY_HOLDER, encrypted_sum
 from pparm_smc.net.network import Array, Network
 from pparm_smc.net.view import Entry
@@ -35,7 +35,7 @@ class _ToyKey(PublicKey):
         return drawn
 
 
-class _ToyLink(PaillierLink):
+class _ToyLink(PaillierChannel):
     """The key holder encrypts by the textbook formula too, not by its faster tables."""
 
     public: _ToyKey

@@ -18,7 +18,7 @@ _COST_OF_FINDING_A_PIVOT = 100
 _PROJECTED_AT_ONCE = 1 << 20
 
 
-class Tally:
+class SupportCounter:
     """Counts any batch of itemsets, by whichever method is cheapest for it."""
 
     def __init__(self, baskets: Baskets) -> None:

@@ -22,7 +22,7 @@ Shared = NDArray[Any]
 
 
 class Gates(ABC):
-    """The first parties are `members`, who compute. The rest only give inputs and get outputs.
+    """The first parties are the `computing` ones. The rest only give inputs and get outputs.
 
     The `quorum` is the first t + 1 parties: no tolerated coalition holds them all.
     """
@@ -31,15 +31,15 @@ class Gates(ABC):
     small_batch: int
 
     def __init__(
-        self, net: Network, seeds: Seeds, collusion: int, members: int, one: Sequence[bool]
+        self, net: Network, seeds: Seeds, collusion: int, computing: int, one: Sequence[bool]
     ) -> None:
         """`one` is this party's share of the public bit 1."""
         self.net = net
         self.seeds = seeds
         self.quorum = range(collusion + 1)
-        self.members = range(members)
-        self.is_member = net.me in self.members
-        self._one = np.array(one if self.is_member else [], np.bool_)
+        self.computing = range(computing)
+        self.computes = net.me in self.computing
+        self._one = np.array(one if self.computes else [], np.bool_)
 
     async def share(self, label: str, mine: Array, dealers: Sequence[int]) -> list[Shared]:
         """Share each dealer's bits. The others pass any array of that shape and type.
@@ -47,7 +47,7 @@ class Gates(ABC):
         Reveals: nothing. Rounds: 1.
         """
         own = self._deal(label, mine) if self.net.me in dealers else None
-        if not self.is_member:
+        if not self.computes:
             return [self.nothing(mine) for _ in dealers]
         return [
             own
@@ -127,11 +127,11 @@ class Gates(ABC):
 
     @abstractmethod
     def _deal(self, label: str, secret: Array) -> Shared:
-        """Send the members their shares, and return this party's."""
+        """Send the computing parties their shares, and return this party's."""
 
     @abstractmethod
     async def _take(self, label: str, dealer: int, like: Array) -> Shared:
-        """This member's share of what another party deals."""
+        """This computing party's share of what another party deals."""
 
     @abstractmethod
     def _quorum_part(self, shared: Shared) -> Array:

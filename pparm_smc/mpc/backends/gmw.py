@@ -10,30 +10,30 @@ from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.gf2 import Octets
 from pparm_smc.crypto.iknp import Blocks
 from pparm_smc.mpc.backends.gates import Gates, Shared, xor_all
-from pparm_smc.mpc.backends.ot import Transfers
+from pparm_smc.mpc.backends.ot import RandomOt
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
 from pparm_smc.util.arrays import slices
 
-_WORDS_A_ROUND = 6000  # of choices, over all peers; each word costs a kilobyte on the wire
+_WORDS_PER_ROUND = 6000  # of choices, over all peers; each word costs a kilobyte on the wire
 
 
-class TransferGates(Gates):
-    """t + 1 members compute. Assumes: one of them is honest. Rounds: 2 for each AND."""
+class GmwGates(Gates):
+    """t + 1 parties compute. Assumes: one of them is honest. Rounds: 2 for each AND."""
 
     small_batch = 2**10
 
-    def __init__(self, net: Network, seeds: Seeds, collusion: int, transfers: Transfers) -> None:
+    def __init__(self, net: Network, seeds: Seeds, collusion: int, transfers: RandomOt) -> None:
         super().__init__(net, seeds, collusion, collusion + 1, one=[net.me == 0])
         self.transfers = transfers
 
     async def and_(self, left: Shared, right: Shared) -> Shared:
         product: Shared = np.ascontiguousarray(left & right)
-        if not self.is_member:
+        if not self.computes:
             return product
-        peers = [member for member in self.members if member != self.net.me]
+        peers = [party for party in self.computing if party != self.net.me]
         choices, values = (np.broadcast_to(x, product.shape).reshape(-1) for x in (left, right))
-        for piece in slices(len(choices), _WORDS_A_ROUND // len(peers)):
+        for piece in slices(len(choices), _WORDS_PER_ROUND // len(peers)):
             as_chooser, as_sender = await self._multiply(
                 peers, choices[piece], choices[piece], values[piece], _lowest_bits
             )
@@ -48,7 +48,7 @@ class TransferGates(Gates):
         products = np.zeros((net.size, net.size, batch * rows, octets), np.uint8)
         products[net.me, net.me] = gf2.multiply(left, right).reshape(-1, octets)
         queries = left.reshape(batch * rows, -1)
-        step = max(1, 64 * _WORDS_A_ROUND // (inner * len(net.others)))
+        step = max(1, 64 * _WORDS_PER_ROUND // (inner * len(net.others)))
         for block in slices(len(queries), step):
             piece = np.arange(block.start, block.stop)
             # The inner index goes first, so that summing over it adds whole rows.
@@ -89,16 +89,16 @@ class TransferGates(Gates):
 
     def _deal(self, label: str, secret: Array) -> Shared:
         me = self.net.me
-        last = me if self.is_member else 0
-        masks = [self._random(me, member, secret) for member in self.members if member != last]
+        last = me if self.computes else 0
+        masks = [self._random(me, party, secret) for party in self.computing if party != last]
         remainder = xor_all([secret, *masks])
-        if self.is_member:
+        if self.computes:
             return remainder[None]
         self.net.send(last, label, remainder)
         return self.nothing(secret)
 
     async def _take(self, label: str, dealer: int, like: Array) -> Shared:
-        if dealer not in self.members and self.net.me == 0:
+        if dealer not in self.computing and self.net.me == 0:
             return (await self.net.receive(dealer, label, like.dtype, like.shape))[None]
         return self._random(dealer, self.net.me, like)[None]
 

@@ -10,13 +10,13 @@ from pparm_smc.mpc.backends.gates import Gates, Shared, xor_all
 from pparm_smc.net.network import Array
 
 
-class MajorityGates(Gates):
-    """2t + 1 members compute. Assumes: at most t parties collude. Rounds: 1 or 2 for each AND."""
+class HonestMajorityGates(Gates):
+    """2t + 1 parties compute. Assumes: at most t parties collude. Rounds: 1 or 2 for each AND."""
 
     small_batch = 2**17
 
     async def and_(self, left: Shared, right: Shared) -> Shared:
-        if not self.is_member:
+        if not self.computes:
             return left & right
         terms = zip(left, self._cofactors(right), strict=True)
         return await self._reshare("and", xor_all(mine & cofactor for mine, cofactor in terms))
@@ -26,7 +26,7 @@ class MajorityGates(Gates):
         parties = self.net.parties
         both = np.concatenate([left.reshape(-1), right.reshape(-1)])
         shares = await self.share("matrices", both, parties)
-        if not self.is_member:
+        if not self.computes:
             words = bits.word_count(batch * rows)
             return np.empty((0, width, len(parties), len(parties), words), np.uint64)
 
@@ -44,4 +44,4 @@ class MajorityGates(Gates):
 
     @abstractmethod
     async def _reshare(self, label: str, part: Array) -> Shared:
-        """Turn the members' XOR shares into a fresh sharing."""
+        """Turn the computing parties' XOR shares into a fresh sharing."""

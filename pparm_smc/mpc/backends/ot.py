@@ -8,7 +8,7 @@ import numpy as np
 
 from pparm_smc.crypto import bits, group
 from pparm_smc.crypto.bits import Words
-from pparm_smc.crypto.iknp import BASE_TRANSFERS, Blocks, Chooser, Sender
+from pparm_smc.crypto.iknp import BASE_OTS, Blocks, IknpReceiver, IknpSender
 from pparm_smc.crypto.prg import SEED_BYTES, Prg, derive
 from pparm_smc.net.network import Network
 
@@ -16,20 +16,22 @@ from pparm_smc.net.network import Network
 Spread = Callable[[Blocks], Blocks]
 
 
-class Transfers:
+class RandomOt:
     """Random transfers: the sender gets two pads and the chooser the one that it chose.
 
     Reveals: nothing to either. Assumes: semi-honest parties, and that Diffie-Hellman in
     ristretto255 is hard. Rounds: 2 to start, then 1 for any number of transfers.
     """
 
-    def __init__(self, net: Network, choosers: dict[int, Chooser], senders: dict[int, Sender]):
+    def __init__(
+        self, net: Network, choosers: dict[int, IknpReceiver], senders: dict[int, IknpSender]
+    ):
         self.net = net
         self._choosers = choosers
         self._senders = senders
 
     @classmethod
-    async def start(cls, net: Network, salt: bytes) -> "Transfers":
+    async def start(cls, net: Network, salt: bytes) -> "RandomOt":
         """Base transfers in both directions with every peer, as in Chou and Orlandi."""
 
         def seed(offerer: int, chooser: int, index: int, point: bytes) -> bytes:
@@ -45,7 +47,7 @@ class Transfers:
         for peer in net.others:
             offer = publics[peer].tobytes()
             delta = net.kept("base choices", bits.unpack(Prg().array([2], np.uint64)))
-            scalars = [group.random_scalar() for _ in range(BASE_TRANSFERS)]
+            scalars = [group.random_scalar() for _ in range(BASE_OTS)]
             with points_from(net, peer):
                 common = [group.multiply(scalar, offer) for scalar in scalars]
             # Both answers are worked out, so that the time taken does not depend on the choices.
@@ -54,12 +56,12 @@ class Transfers:
             answers = np.where(delta[:, None], group.stack(for_one), group.stack(for_zero))
             net.send(peer, "base answers", answers)
             seeds = [seed(peer, me, index, point) for index, point in enumerate(common)]
-            senders[peer] = Sender(delta, seeds, derive(salt, f"pads {me} {peer}"))
+            senders[peer] = IknpSender(delta, seeds, derive(salt, f"pads {me} {peer}"))
 
         choosers = {}
         shift = group.multiply(secret, public)
         for peer in net.others:
-            shape = (BASE_TRANSFERS, group.POINT_BYTES)
+            shape = (BASE_OTS, group.POINT_BYTES)
             answers = await net.receive(peer, "base answers", np.uint8, shape)
             with points_from(net, peer):
                 common = [group.multiply(secret, answer) for answer in group.unstack(answers)]
@@ -67,8 +69,8 @@ class Transfers:
                 (seed(me, peer, index, point), seed(me, peer, index, group.subtract(point, shift)))
                 for index, point in enumerate(common)
             ]
-            choosers[peer] = Chooser(pairs, derive(salt, f"pads {peer} {me}"))
-        net.count_public_key_operations(2 + 3 * BASE_TRANSFERS * len(net.others))
+            choosers[peer] = IknpReceiver(pairs, derive(salt, f"pads {peer} {me}"))
+        net.count_public_key_operations(2 + 3 * BASE_OTS * len(net.others))
         return cls(net, choosers, senders)
 
     def choose(self, sender: int, choices: Words, spread: Spread | None = None) -> Blocks:
@@ -83,7 +85,7 @@ class Transfers:
     ) -> tuple[Blocks, Blocks]:
         """Answer `words` words of choices, and return the pads for 0 and for 1."""
         sender = self._senders[chooser]
-        message = await self.net.receive(chooser, "choices", np.uint64, (BASE_TRANSFERS, words))
+        message = await self.net.receive(chooser, "choices", np.uint64, (BASE_OTS, words))
         keys = sender.extend(message)
         keys = spread(keys) if spread else keys
         for_zero, for_one = sender.pads(keys, sender.other_keys(keys))

@@ -1,4 +1,4 @@
-"""Shamir sharing of bits with t = 1, in the basis where an AND costs each member one bit.
+"""Shamir sharing of bits with t = 1, in the basis where an AND costs each computing party one bit.
 
 A share over GF(4) is two bits. After a change of basis they are two of three bits whose XOR is
 the secret: the replicated sharing of Araki, Furukawa, Lindell, Nof and Ohara.
@@ -7,21 +7,21 @@ the secret: the replicated sharing of Araki, Furukawa, Lindell, Nof and Ohara.
 import numpy as np
 
 from pparm_smc.mpc.backends.gates import Shared
-from pparm_smc.mpc.backends.honest_majority import MajorityGates
+from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
 
 
-class ReplicatedGates(MajorityGates):
-    """The secret is z0 ^ z1 ^ z2, and member m holds z[m] and z[m + 1]."""
+class ReplicatedGates(HonestMajorityGates):
+    """The secret is z0 ^ z1 ^ z2, and party m holds z[m] and z[m + 1]."""
 
     def __init__(self, net: Network, seeds: Seeds) -> None:
-        super().__init__(net, seeds, collusion=1, members=3, one=[net.me == 0, net.me == 2])
+        super().__init__(net, seeds, collusion=1, computing=3, one=[net.me == 0, net.me == 2])
 
     def _deal(self, label: str, secret: Array) -> Shared:
         me = self.net.me
-        if self.is_member:
-            # The part that this member would not hold is zero, which saves a message.
+        if self.computes:
+            # The part that this computing party would not hold is zero, which saves a message.
             shared = np.empty((2, *secret.shape), secret.dtype)
             shared[0] = self._random(me, (me - 1) % 3, secret)
             self.net.send((me + 1) % 3, label, np.bitwise_xor(secret, shared[0], out=shared[1]))
@@ -34,7 +34,7 @@ class ReplicatedGates(MajorityGates):
 
     async def _take(self, label: str, dealer: int, like: Array) -> Shared:
         me = self.net.me
-        if dealer not in self.members:
+        if dealer not in self.computing:
             if me == 0:
                 return np.stack([self._random(dealer, me, like), self._random(dealer, me, like)])
             return await self.net.receive(dealer, label, like.dtype, (2, *like.shape))
@@ -53,7 +53,7 @@ class ReplicatedGates(MajorityGates):
         return [right[0] ^ right[1], right[0]]
 
     async def _reshare(self, label: str, part: Array) -> Shared:
-        masked = part ^ self.zero(self.members, part)
+        masked = part ^ self.zero(self.computing, part)
         self.net.send((self.net.me - 1) % 3, label, masked)
         following = await self.net.receive((self.net.me + 1) % 3, label, part.dtype, part.shape)
         return np.stack([masked, following])

@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 
 from pparm_smc.crypto.binary_field import BinaryField
 from pparm_smc.mpc.backends.gates import Shared, xor_all
-from pparm_smc.mpc.backends.honest_majority import MajorityGates
+from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
 
 _MOST_WORDS_IN_ONE_ROUND = 2**15  # times t^2, as traffic is; above it bytes matter more than rounds
 
 
-class ShamirGates(MajorityGates):
-    """Member m holds each polynomial's value at the point m + 1, as k bit planes.
+class ShamirGates(HonestMajorityGates):
+    """Party m holds each polynomial's value at the point m + 1, as k bit planes.
 
     A dealer takes t shares from seeds. With the secret they fix the polynomial, so it sends only
     the rest.
@@ -29,22 +29,22 @@ class ShamirGates(MajorityGates):
         # Each unseeded share, from the planes of the seeded ones followed by the secret bit.
         seeded = self._seeded_by(net.me)
         self._dealing = {}
-        for member in set(self.members) - set(seeded):
-            weights = field.lagrange([*(holder + 1 for holder in seeded), 0], member + 1)
+        for party in set(self.computing) - set(seeded):
+            weights = field.lagrange([*(holder + 1 for holder in seeded), 0], party + 1)
             pattern = np.hstack([field.matrix(weight) for weight in weights])
-            self._dealing[member] = pattern[:, : collusion * field.degree + 1]
+            self._dealing[party] = pattern[:, : collusion * field.degree + 1]
 
         # A secret is one bit, so only the lowest plane of a weighted share matters.
         if net.me in self.quorum:
             weight = field.lagrange([party + 1 for party in self.quorum], 0)[net.me]
             self._opening = field.matrix(weight)[:1]
-        if self.is_member:
-            weight = field.lagrange([party + 1 for party in self.members], 0)[net.me]
+        if self.computes:
+            weight = field.lagrange([party + 1 for party in self.computing], 0)[net.me]
             shifted = (field.multiply(weight, 1 << plane) for plane in range(field.degree))
             self._multiplying = np.array([field.matrix(element)[0] for element in shifted])
 
     def _seeded_by(self, dealer: int) -> list[int]:
-        return [(dealer + 1 + step) % len(self.members) for step in range(self._collusion)]
+        return [(dealer + 1 + step) % len(self.computing) for step in range(self._collusion)]
 
     def _seeded_share(self, dealer: int, holder: int, like: Array) -> Shared:
         stream = self.seeds.stream(dealer, holder, "bit shares")
@@ -54,10 +54,10 @@ class ShamirGates(MajorityGates):
         me = self.net.me
         seeded = [self._seeded_share(me, holder, secret) for holder in self._seeded_by(me)]
         known = np.concatenate([*seeded, secret[None]])
-        shares = {member: _apply(pattern, known) for member, pattern in self._dealing.items()}
+        shares = {party: _apply(pattern, known) for party, pattern in self._dealing.items()}
         own = shares.pop(me, self.nothing(secret))
-        for member, share in shares.items():
-            self.net.send(member, label, share)
+        for party, share in shares.items():
+            self.net.send(party, label, share)
         return own
 
     async def _take(self, label: str, dealer: int, like: Array) -> Shared:
@@ -74,10 +74,10 @@ class ShamirGates(MajorityGates):
 
     async def _reshare(self, label: str, part: Array) -> Shared:
         if part.size * self._collusion**2 <= _MOST_WORDS_IN_ONE_ROUND:
-            return xor_all(await self.share(label, part, self.members))
-        # For one more round, the other members hand their parts to the quorum, which halves the
+            return xor_all(await self.share(label, part, self.computing))
+        # For one more round, those outside the quorum hand their parts to it, which halves the
         # dealing. One mask at least is from a party outside any tolerated coalition.
-        net, others = self.net, self.members[len(self.quorum) :]
+        net, others = self.net, self.computing[len(self.quorum) :]
         if net.me in others:
             masks = (self._mask(net.me, holder, part) for holder in self.quorum[1:])
             net.send(0, label, xor_all([part, *masks]))
@@ -89,8 +89,8 @@ class ShamirGates(MajorityGates):
             part = xor_all([part, *(self._mask(other, net.me, part) for other in others)])
         return xor_all(await self.share(label, part, self.quorum))
 
-    def _mask(self, member: int, holder: int, like: Array) -> Array:
-        return self._random(member, holder, like, "hand over")
+    def _mask(self, party: int, holder: int, like: Array) -> Array:
+        return self._random(party, holder, like, "hand over")
 
 
 def _apply(pattern: NDArray[np.bool_], planes: Array) -> Array:

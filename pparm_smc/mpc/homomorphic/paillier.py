@@ -11,12 +11,12 @@ from pparm_smc.crypto.paillier import (
     Packing,
     PrivateKey,
     PublicKey,
-    seconds_a_power,
+    seconds_per_power,
 )
 from pparm_smc.net.network import Network
 
 
-class PaillierLink:
+class PaillierChannel:
     """One party's key, as a party sees it. Only the `holder` has the private half."""
 
     def __init__(
@@ -28,7 +28,7 @@ class PaillierLink:
         self._private = private
 
     @classmethod
-    async def start(cls, net: Network, holder: int, bits: int) -> "PaillierLink":
+    async def start(cls, net: Network, holder: int, bits: int) -> "PaillierChannel":
         """A fresh key. Reveals: its public half. Rounds: 1."""
         with net.phase("keys"):
             if net.me == holder:
@@ -75,11 +75,11 @@ def paillier_from(net: Network, sender: int) -> Iterator[None]:
 class PaillierCounts:
     """Each slot is just wide enough for a total of `bound`."""
 
-    def __init__(self, link: PaillierLink, bound: int) -> None:
+    def __init__(self, link: PaillierChannel, bound: int) -> None:
         self._link = link
         self._packing = Packing(link.public.bits, max(bound, 1).bit_length())
-        self.counts_a_ciphertext = self._packing.slots
-        self.seconds_a_ciphertext = seconds_a_power(link.public.bits)
+        self.counts_per_ciphertext = self._packing.slots
+        self.seconds_per_ciphertext = seconds_per_power(link.public.bits)
         self.send, self.receive = link.send, link.receive
 
     def encrypt(self, counts: list[int]) -> list[Ciphertext]:

@@ -13,17 +13,17 @@ from pparm_smc.net.progress import forecast, paced
 AGGREGATOR, KEY_HOLDER = 0, 1
 Ciphertext = TypeVar("Ciphertext")
 
-_SECONDS_A_BLOCK = 0.5
+_SECONDS_PER_BLOCK = 0.5
 
 
 class Cipher(Protocol[Ciphertext]):
     """An additive cipher for counts whose totals lie in 0..bound, under the key holder's key."""
 
     @property
-    def counts_a_ciphertext(self) -> int: ...
+    def counts_per_ciphertext(self) -> int: ...
 
     @property
-    def seconds_a_ciphertext(self) -> float: ...
+    def seconds_per_ciphertext(self) -> float: ...
 
     def encrypt(self, counts: list[int]) -> list[Ciphertext]: ...
 
@@ -44,9 +44,9 @@ async def encrypted_sum(
     Reveals: the totals.
     Assumes: semi-honest parties; that the aggregator and the key holder do not collude. Rounds: 3.
     """
-    slots, seconds = cipher.counts_a_ciphertext, cipher.seconds_a_ciphertext
+    slots, seconds = cipher.counts_per_ciphertext, cipher.seconds_per_ciphertext
     forecast(net, f"adding {len(mine):,} counts", 2 * len(mine) / slots * seconds)
-    step = slots * max(1, int(_SECONDS_A_BLOCK / seconds))
+    step = slots * max(1, int(_SECONDS_PER_BLOCK / seconds))
 
     sizes = []
     for block in paced(net, "encrypting counts", len(mine), step):

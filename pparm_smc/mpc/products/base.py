@@ -10,11 +10,11 @@ from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.session import Session
 from pparm_smc.util.arrays import slices
 
-_ITEMSETS_A_PLAN = 2**17
-_LOCAL_WORDS_A_BLOCK = 2**19
+_ITEMSETS_PER_PLAN = 2**17
+_LOCAL_WORDS_PER_BLOCK = 2**19
 
 
-class Products(ABC):
+class ScalarProducts(ABC):
     """Counts itemsets of one table, and leaves each count as additive shares in `ring`."""
 
     ring: Ring
@@ -32,13 +32,13 @@ class Products(ABC):
         shares = np.zeros(len(itemsets), self.ring.dtype)
 
         mine = np.flatnonzero(one_owner & (owners[:, 0] == self.net.me))
-        step = max(1, _LOCAL_WORDS_A_BLOCK // max(1, self.columns.bitmaps.shape[1]))
+        step = max(1, _LOCAL_WORDS_PER_BLOCK // max(1, self.columns.bitmaps.shape[1]))
         for part in slices(len(mine), step):
             block = mine[part]
             shares[block] = np.bitwise_count(self.columns.conjunctions(itemsets[block])).sum(axis=1)
 
         joint = np.flatnonzero(~one_owner)
-        for part in slices(len(joint) if self.columns.rows else 0, _ITEMSETS_A_PLAN):
+        for part in slices(len(joint) if self.columns.rows else 0, _ITEMSETS_PER_PLAN):
             block = joint[part]
             shares[block] = await self.count_across_owners(itemsets[block])
         return shares

@@ -8,17 +8,17 @@ from pparm_smc.crypto.iknp import Blocks
 from pparm_smc.crypto.prg import AES_BLOCK_BYTES
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.backends.gmw import TransferGates
-from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.backends.gmw import GmwGates
+from pparm_smc.mpc.products.base import ScalarProducts
 from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import Progress
 from pparm_smc.util.arrays import slices
 
-_BYTES_A_BLOCK = 2**23
+_BYTES_PER_BLOCK = 2**23
 
 
-class TransferProducts(Products):
+class OtProducts(ScalarProducts):
     """Owners multiply a shared column by their own bits, one after another.
 
     One transfer takes a row's bit of one part times that row's shares of every column that the
@@ -30,7 +30,7 @@ class TransferProducts(Products):
 
     def __init__(self, session: Session, columns: Columns, largest: int) -> None:
         super().__init__(session, columns, largest)
-        assert isinstance(session.gates, TransferGates)
+        assert isinstance(session.gates, GmwGates)
         self._transfers = session.gates.transfers
         self.ring = WordRing(largest)
 
@@ -47,7 +47,7 @@ class TransferProducts(Products):
         shares = np.zeros(len(itemsets), dtype)
         row_bytes = (plan.nodes + len(itemsets)) * dtype.itemsize
         row_bytes += len(plan.leaves) * AES_BLOCK_BYTES
-        step = max(1, _BYTES_A_BLOCK // (64 * row_bytes))
+        step = max(1, _BYTES_PER_BLOCK // (64 * row_bytes))
         all_words = bits.word_count(self.columns.rows)
         for words in slices(all_words, step):
             net.report(Progress("multiplying rows", words.start, all_words))

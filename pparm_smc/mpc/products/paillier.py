@@ -5,11 +5,11 @@ import secrets
 import numpy as np
 
 from pparm_smc.crypto import bits
-from pparm_smc.crypto.paillier import Packing, seconds_a_power, seconds_a_product
+from pparm_smc.crypto.paillier import Packing, seconds_per_power, seconds_per_product
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.mining.itemsets import Candidates, Mask
-from pparm_smc.mpc.homomorphic.paillier import PaillierLink, paillier_from
-from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, paillier_from
+from pparm_smc.mpc.products.base import ScalarProducts
 from pparm_smc.mpc.products.plan import Columns, Plan
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.network import Network
@@ -18,8 +18,8 @@ from pparm_smc.util.arrays import slices
 from pparm_smc.util.cores import core_count
 
 _STATISTICAL_BITS = 40
-_WORDS_A_BLOCK = 4  # of 64 rows each. Small, so that the two parties work side by side
-_REPLIES_A_BLOCK = 64
+_WORDS_PER_BLOCK = 4  # of 64 rows each. Small, so that the two parties work side by side
+_REPLIES_PER_BLOCK = 64
 
 
 class PaillierKeys:
@@ -28,12 +28,12 @@ class PaillierKeys:
     def __init__(self, net: Network, key_bits: int) -> None:
         self.bits = key_bits
         self._net = net
-        self._links: dict[int, PaillierLink] = {}
+        self._links: dict[int, PaillierChannel] = {}
         self._batches = 0
 
-    async def of(self, holder: int) -> PaillierLink:
+    async def of(self, holder: int) -> PaillierChannel:
         if holder not in self._links:
-            self._links[holder] = await PaillierLink.start(self._net, holder, self.bits)
+            self._links[holder] = await PaillierChannel.start(self._net, holder, self.bits)
         return self._links[holder]
 
     def mask_bits(self, rows: int, counts: int) -> int:
@@ -46,7 +46,7 @@ class PaillierKeys:
         return rows.bit_length() + _STATISTICAL_BITS + budget.bit_length()
 
 
-class PaillierProducts(Products):
+class PaillierProducts(ScalarProducts):
     """The owner with fewer distinct parts encrypts them, many to a ciphertext, row by row.
 
     For each of its own parts, the other multiplies the ciphertexts of that part's rows, masks
@@ -91,38 +91,38 @@ class PaillierProducts(Products):
         return shares
 
     async def _ask(
-        self, link: PaillierLink, packing: Packing, parts: Candidates, partners: int, step: str
+        self, link: PaillierChannel, packing: Packing, parts: Candidates, partners: int, step: str
     ) -> Elements:
         """The key holder's shares: [the other's part, own part]."""
         net, other = self.net, 1 - link.holder
         link.private.prepare(self.columns.rows)
-        for block in paced(net, step, self.columns.rows, 64 * _WORDS_A_BLOCK):
+        for block in paced(net, step, self.columns.rows, 64 * _WORDS_PER_BLOCK):
             rows = self._bits(parts, block).view(np.uint8).T.tolist()
             link.send(other, "encrypted rows", link.encrypt([packing.pack(row)[0] for row in rows]))
 
         masked = []
-        for block in paced(net, f"{step}: replies", partners, _REPLIES_A_BLOCK):
+        for block in paced(net, f"{step}: replies", partners, _REPLIES_PER_BLOCK):
             replies = await link.receive(other, "masked sums", block.stop - block.start)
             with paillier_from(net, other):
                 masked += [packing.unpack([sums], len(parts)) for sums in link.decrypt(replies)]
         return self._reduce(net.kept("masked counts", masked))
 
     async def _answer(
-        self, link: PaillierLink, packing: Packing, parts: Candidates, width: int, step: str
+        self, link: PaillierChannel, packing: Packing, parts: Candidates, width: int, step: str
     ) -> Elements:
         """The other party's shares: [own part, the key holder's part]."""
         net = self.net
         masks = [[secrets.randbits(packing.slot_bits - 1) for _ in range(width)] for _ in parts]
         net.kept("masks", masks)
         sums = []
-        for block in paced(net, f"{step}: masks", len(parts), _REPLIES_A_BLOCK):
+        for block in paced(net, f"{step}: masks", len(parts), _REPLIES_PER_BLOCK):
             # A fresh encryption of the masks also hides which ciphertexts go into the sum.
             sums += link.encrypt([packing.pack(its_masks)[0] for its_masks in masks[block]])
 
-        for block in paced(net, step, self.columns.rows, 64 * _WORDS_A_BLOCK):
+        for block in paced(net, step, self.columns.rows, 64 * _WORDS_PER_BLOCK):
             rows = await link.receive(link.holder, "encrypted rows", block.stop - block.start)
             sums = link.public.add_chosen(sums, rows, self._bits(parts, block))
-        for block in slices(len(parts), _REPLIES_A_BLOCK):
+        for block in slices(len(parts), _REPLIES_PER_BLOCK):
             link.send(link.holder, "masked sums", sums[block])
         return self.ring.combine([-1], [self._reduce(masks)])
 
@@ -137,6 +137,8 @@ class PaillierProducts(Products):
     def _forecast(self, candidates: int, groups: int, replies: int) -> None:
         rows, key_bits = self.columns.rows, self._keys.bits
         # A multiplication of the other party's takes in about six rows.
-        multiplying = rows * max(groups * key_bits / 32, replies / 6) * seconds_a_product(key_bits)
-        replying = replies * seconds_a_power(key_bits) / core_count()
+        multiplying = (
+            rows * max(groups * key_bits / 32, replies / 6) * seconds_per_product(key_bits)
+        )
+        replying = replies * seconds_per_power(key_bits) / core_count()
         forecast(self.net, f"counting {candidates:,} candidates", multiplying + replying)

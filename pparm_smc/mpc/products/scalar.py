@@ -5,21 +5,21 @@ from numpy.typing import ArrayLike
 
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.rings import Elements, Ring
-from pparm_smc.mpc.backends.honest_majority import MajorityGates
-from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
+from pparm_smc.mpc.products.base import ScalarProducts
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.products.shamir import ShamirProducts
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import secure_sum
 
 
-def products_for(session: Session, columns: Columns, largest: int) -> Products:
+def products_for(session: Session, columns: Columns, largest: int) -> ScalarProducts:
     """The way of counting that goes with the session's gates."""
-    if isinstance(session.gates, MajorityGates):
+    if isinstance(session.gates, HonestMajorityGates):
         return ShamirProducts(session, columns, largest)
-    from pparm_smc.mpc.products.ot import TransferProducts
+    from pparm_smc.mpc.products.ot import OtProducts
 
-    return TransferProducts(session, columns, largest)
+    return OtProducts(session, columns, largest)
 
 
 async def matrix_product(
@@ -28,7 +28,7 @@ async def matrix_product(
     """Additive shares of the transpose of A times B, and their ring, ready for `at_least`.
 
     Party 0 holds the bits A [rows, widths[0]] and party 1 holds B [rows, widths[1]]. Others pass
-    None. Reveals: nothing. Assumes: at most t parties collude. Rounds: those of `Products`.
+    None. Reveals: nothing. Assumes: at most t parties collude. Rounds: those of `ScalarProducts`.
     """
     own = np.zeros((rows, 0), np.bool_) if mine is None else np.asarray(mine, np.bool_)
     columns = Columns(session.net.me, rows, np.repeat([0, 1], widths), bits.pack_columns(own))
@@ -41,7 +41,8 @@ async def matrix_product(
 async def scalar_product(session: Session, mine: ArrayLike) -> int:
     """The number of positions at which every party's vector of bits has a 1.
 
-    Reveals: that number. Assumes: at most t parties collude. Rounds: those of `Products`, and 1.
+    Reveals: that number. Assumes: at most t parties collude.
+    Rounds: those of `ScalarProducts`, and 1.
     """
     net = session.net
     vector = np.asarray(mine, np.bool_)

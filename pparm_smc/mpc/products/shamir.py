@@ -9,14 +9,14 @@ from pparm_smc.crypto import bits, shamir
 from pparm_smc.crypto.rings import MAX_PRIME_BITS, Elements, PrimeField
 from pparm_smc.errors import PublicLimitError
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.products.base import Products
+from pparm_smc.mpc.products.base import ScalarProducts
 from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import Progress
 from pparm_smc.util.arrays import slices
 
-_ELEMENTS_A_BLOCK = 2**22
-_ELEMENTS_A_GATHER = 2**17
+_ELEMENTS_PER_BLOCK = 2**22
+_ELEMENTS_PER_GATHER = 2**17
 _CACHE_BYTES = 2**26
 _GATHER_COSTS = 24  # multiply-adds of a matrix product, for each of a gathered dot product
 
@@ -28,8 +28,8 @@ class _Cache(NamedTuple):
     table: Elements
 
 
-class ShamirProducts(Products):
-    """Owners share their parts of the itemsets, and 2t + 1 members multiply them.
+class ShamirProducts(ScalarProducts):
+    """Owners share their parts of the itemsets, and 2t + 1 computing parties multiply them.
 
     With two owners, the dot product of the shares times a Lagrange weight is already an additive
     share of the count. With more, pairs are first multiplied and shared again.
@@ -47,10 +47,10 @@ class ShamirProducts(Products):
                 "with this many records, --min-confidence must have fewer digits"
             )
         self.ring = PrimeField(largest)
-        self._members = session.gates.members
-        self._is_member = session.gates.is_member
+        self._computing = session.gates.computing
+        self._computes = session.gates.computes
         # 1, -1, 2, -2, ...: with t = 1, every weight in dealing is then a small integer.
-        self._points = [(member // 2 + 1) * (-1) ** member for member in self._members]
+        self._points = [(party // 2 + 1) * (-1) ** party for party in self._computing]
         self._weights = shamir.lagrange(self.ring, self._points, 0)
         self._cache = _Cache({}, np.empty((0, columns.rows), self.ring.dtype))
 
@@ -60,27 +60,27 @@ class ShamirProducts(Products):
         keys = plan.keys()
         cached = np.array([self._cache.row.get(key, -1) for key in keys])
         fits = plan.nodes * rows * field.dtype.itemsize <= _CACHE_BYTES
-        kept = np.empty((plan.nodes if fits and self._is_member else 0, rows), field.dtype)
+        kept = np.empty((plan.nodes if fits and self._computes else 0, rows), field.dtype)
         groups = _DotProducts.by_right_owner(plan)
 
         shares = np.zeros(len(itemsets), field.dtype)
-        step = 64 * max(1, _ELEMENTS_A_BLOCK // (64 * plan.nodes))
+        step = 64 * max(1, _ELEMENTS_PER_BLOCK // (64 * plan.nodes))
         for block in slices(rows, step):
             self.net.report(Progress("multiplying rows", block.start, rows))
             table = await self._share_nodes(plan, cached, block)
             if len(kept):
                 kept[:, block] = table
-            for group in groups if self._is_member else []:
+            for group in groups if self._computes else []:
                 shares[group.itemsets] = field.sum([shares[group.itemsets], group(field, table)])
         if fits:
             self._cache = _Cache({key: row for row, key in enumerate(keys)}, kept)
-        return field.combine([self._weights[self.net.me] if self._is_member else 0], [shares])
+        return field.combine([self._weights[self.net.me] if self._computes else 0], [shares])
 
     async def _share_nodes(self, plan: Plan, cached: Nodes, block: slice) -> Elements:
         """Degree-t shares of every node, over one block of rows."""
         width, field = block.stop - block.start, self.ring
-        table = np.empty((plan.nodes if self._is_member else 0, width), field.dtype)
-        if self._is_member:
+        table = np.empty((plan.nodes if self._computes else 0, width), field.dtype)
+        if self._computes:
             table[cached >= 0] = self._cache.table[cached[cached >= 0], block]
 
         new = cached[: len(plan.leaves)] < 0
@@ -92,11 +92,11 @@ class ShamirProducts(Products):
             table[dealt[owner]] = shares
 
         first = len(plan.leaves)
-        for left, right in plan.layers if self._is_member else []:
+        for left, right in plan.layers if self._computes else []:
             needed = np.flatnonzero(cached[first : first + len(left)] < 0)
             if len(needed):
                 products = field.multiply(table[left[needed]], table[right[needed]])
-                sizes = dict.fromkeys(self._members, len(needed))
+                sizes = dict.fromkeys(self._computing, len(needed))
                 reshared = await self._share("products", products, sizes)
                 table[first + needed] = field.combine(self._weights, list(reshared.values()))
             first += len(left)
@@ -105,20 +105,20 @@ class ShamirProducts(Products):
     async def _share(
         self, label: str, mine: Elements, sizes: Mapping[int, int]
     ) -> dict[int, Elements]:
-        """Each dealer shares `sizes[dealer]` vectors. Members get their shares, by dealer."""
+        """Each dealer shares `sizes[dealer]` vectors. Returns the shares held here, by dealer."""
         net, field = self.net, self.ring
         shares = {}
         if net.me in sizes:
             # t shares come from seeds. With the secret they fix the polynomial.
             seeded = self._seeded_by(net.me)
             fixed = {self._points[m]: self._seeded_share(net.me, m, mine.shape) for m in seeded}
-            for member in sorted(set(self._members) - set(seeded), key=lambda m: m == net.me):
-                share = shamir.interpolate(field, {0: mine} | fixed, self._points[member])
-                if member == net.me:
-                    shares[member] = share
+            for party in sorted(set(self._computing) - set(seeded), key=lambda m: m == net.me):
+                share = shamir.interpolate(field, {0: mine} | fixed, self._points[party])
+                if party == net.me:
+                    shares[party] = share
                 else:
-                    net.send(member, label, share)
-        if not self._is_member:
+                    net.send(party, label, share)
+        if not self._computes:
             return {}
         for dealer in sorted(sizes.keys() - {net.me}):
             shape = (sizes[dealer], mine.shape[1])
@@ -129,7 +129,7 @@ class ShamirProducts(Products):
         return net.kept("held shares", dict(sorted(shares.items())))
 
     def _seeded_by(self, dealer: int) -> list[int]:
-        return [member for member in self._members if member != dealer][: self.session.collusion]
+        return [party for party in self._computing if party != dealer][: self.session.collusion]
 
     def _seeded_share(self, dealer: int, holder: int, shape: tuple[int, ...]) -> Elements:
         return self.ring.random(self.session.seeds.stream(dealer, holder, "field shares"), shape)
@@ -156,5 +156,5 @@ class _DotProducts:
             products = field.all_dot_products(table[self._lefts], table[self._rights])
             return products[self._left_of, self._right_of]
         left, right = self._pairs
-        pieces = slices(len(left), max(1, _ELEMENTS_A_GATHER // table.shape[1]))
+        pieces = slices(len(left), max(1, _ELEMENTS_PER_GATHER // table.shape[1]))
         return np.concatenate([field.dot_products(table[left[p]], table[right[p]]) for p in pieces])

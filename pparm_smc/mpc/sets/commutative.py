@@ -14,22 +14,22 @@ from pparm_smc.net.events import Progress
 from pparm_smc.net.network import AtMost, Network
 from pparm_smc.util.cores import on_all_cores
 
-SECONDS_A_MULTIPLICATION = 5e-5  # on one core; only for estimates
-_POINTS_A_TASK = 512
+SECONDS_PER_MULTIPLICATION = 5e-5  # on one core; only for estimates
+_POINTS_PER_TASK = 512
 
 
 def apply_key(net: Network, key: bytes, points: Points, sender: int, step: str) -> Points:
     """Multiply `sender`'s points by a key, on all cores, keeping their order."""
 
     def multiply(start: int) -> bytes:
-        task = group.unstack(points[start : start + _POINTS_A_TASK])
+        task = group.unstack(points[start : start + _POINTS_PER_TASK])
         return b"".join([group.multiply(key, point) for point in task])
 
     done = []
     with points_from(net, sender):
-        for products in on_all_cores(multiply, range(0, len(points), _POINTS_A_TASK)):
+        for products in on_all_cores(multiply, range(0, len(points), _POINTS_PER_TASK)):
             done.append(products)
-            net.report(Progress(step, min(len(done) * _POINTS_A_TASK, len(points)), len(points)))
+            net.report(Progress(step, min(len(done) * _POINTS_PER_TASK, len(points)), len(points)))
     net.count_public_key_operations(len(points))
     return group.stack(done)
 

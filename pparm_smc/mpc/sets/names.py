@@ -18,7 +18,7 @@ NAME_UNION_LABELS = ("name length", "filled slots", "slot contents")  # of what 
 _CHECK_BYTES = 16
 _END = b"\x01"  # follows each name, so that zeros are padding
 _COMPLEMENT = bytes(reversed(range(256)))
-_SLOTS_A_NAME = 32
+_SLOTS_PER_NAME = 32
 _MOST_SLOTS = 2**24
 _MOST_PASSES = 64
 
@@ -40,7 +40,7 @@ async def unite_names(session: Session, names: Collection[str], expected: int) -
     record_bytes = 2 * _CHECK_BYTES + length + len(_END)
 
     union: set[bytes] = set()
-    slots = _SLOTS_A_NAME * expected
+    slots = _SLOTS_PER_NAME * expected
     for attempt in range(_MOST_PASSES):
         slots = min(max(slots, 2**12), _MOST_SLOTS)
         mine = list(pending)
@@ -62,7 +62,7 @@ async def unite_names(session: Session, names: Collection[str], expected: int) -
         pending -= union
         if not collided.any():
             return sorted(name.decode(errors="replace") for name in union)
-        slots = _SLOTS_A_NAME * int(collided.sum()) ** 2
+        slots = _SLOTS_PER_NAME * int(collided.sum()) ** 2
     raise RunError("the parties could not agree on the frequent items' names")
 
 

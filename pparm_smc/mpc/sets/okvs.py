@@ -20,11 +20,11 @@ from pparm_smc.util.arrays import slices
 _SECURITY_BITS = 40
 _MEAN_LOAD = 64
 _MOST_IN_A_SINGLE_BUCKET = 256
-_BYTES_A_BLOCK = 2**24  # of all members' tables
+_BYTES_PER_BLOCK = 2**24  # of all computing parties' tables
 
 
 @dataclass(frozen=True)
-class Layout:
+class OkvsLayout:
     """The tables' sizes, which follow from public values alone."""
 
     buckets: int
@@ -35,7 +35,7 @@ class Layout:
     count_bits: int
 
     @classmethod
-    def plan(cls, parties: int, most_items: int, most_queries: int, total: int) -> "Layout":
+    def plan(cls, parties: int, most_items: int, most_queries: int, total: int) -> "OkvsLayout":
         buckets = 1 if most_items <= _MOST_IN_A_SINGLE_BUCKET else most_items // _MEAN_LOAD
         stores = _padded_load(most_items, buckets, parties)
         queries = _padded_load(most_queries, buckets, parties)
@@ -51,7 +51,7 @@ class Layout:
 
 async def look_up(
     session: Session,
-    layout: Layout,
+    layout: OkvsLayout,
     names: Sequence[str],
     counts: NDArray[np.int64],
     asked: NDArray[np.bool_],
@@ -81,7 +81,7 @@ async def look_up(
     bucket_bytes = (
         net.size * layout.value_bytes * max(net.size * layout.queries, 8 * layout.mask_bytes)
     )
-    step = max(1, _BYTES_A_BLOCK // (bucket_bytes * len(session.gates.members)))
+    step = max(1, _BYTES_PER_BLOCK // (bucket_bytes * len(session.gates.computing)))
     frequent = np.zeros(len(masks), np.bool_)
     for block in slices(layout.buckets, step):
         stores, queries = stored[block], queried[block]
@@ -94,7 +94,7 @@ async def look_up(
 
 
 async def _test(
-    session: Session, layout: Layout, masks: Octets, matrices: Octets, threshold: int
+    session: Session, layout: OkvsLayout, masks: Octets, matrices: Octets, threshold: int
 ) -> NDArray[np.bool_]:
     gates = session.gates
     width = layout.count_bits
@@ -110,7 +110,7 @@ async def _test(
     return await gates.open_to_each("my frequent items", reached, masks.shape[0] * masks.shape[1])
 
 
-def _hash(salt: bytes, names: Sequence[str], layout: Layout) -> tuple[NDArray[np.intp], Octets]:
+def _hash(salt: bytes, names: Sequence[str], layout: OkvsLayout) -> tuple[NDArray[np.intp], Octets]:
     size = 4 + layout.mask_bytes
     digests = [hashlib.blake2b(salt + name.encode(), digest_size=size).digest() for name in names]
     octets = np.frombuffer(b"".join(digests), np.uint8).reshape(len(names), size)

@@ -9,7 +9,12 @@ from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
 from pparm_smc.errors import PublicInputError, PublicLimitError
 from pparm_smc.limits import MAX_UNALIGNED_IDS
-from pparm_smc.mpc.sets.commutative import SECONDS_A_MULTIPLICATION, Keyed, apply_key, unite_points
+from pparm_smc.mpc.sets.commutative import (
+    SECONDS_PER_MULTIPLICATION,
+    Keyed,
+    apply_key,
+    unite_points,
+)
 from pparm_smc.net.events import Note
 from pparm_smc.net.network import Network
 from pparm_smc.util.cores import core_count
@@ -29,7 +34,7 @@ async def outer_join(net: Network, ids: Sequence[bytes]) -> tuple[int, NDArray[n
             f"{MAX_UNALIGNED_IDS:,}; give every party the same ids, which align at once"
         )
     if net.me == 0:
-        seconds = (3 * net.size - 1) * sum(sizes) * SECONDS_A_MULTIPLICATION / core_count()
+        seconds = (3 * net.size - 1) * sum(sizes) * SECONDS_PER_MULTIPLICATION / core_count()
         net.report(Note(f"aligning {sum(sizes):,} ids takes about {max(seconds, 1):,.0f} s"))
 
     tags = await _tags(net, ids, sizes)

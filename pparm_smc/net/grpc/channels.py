@@ -34,7 +34,7 @@ _CHANNEL = [
     ("grpc.use_local_subchannel_pool", 1),  # forget an earlier job's failures to connect
 ]
 
-HEARTBEATS_IN_A_TIMEOUT = 5
+HEARTBEATS_PER_TIMEOUT = 5
 
 
 def start_server(
@@ -83,6 +83,6 @@ def with_heartbeats(
     while encoded is not None:
         yield encoded
         try:
-            encoded = messages.get(timeout=timeout / HEARTBEATS_IN_A_TIMEOUT)
+            encoded = messages.get(timeout=timeout / HEARTBEATS_PER_TIMEOUT)
         except queue.Empty:
             encoded = heartbeat

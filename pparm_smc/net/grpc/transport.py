@@ -23,7 +23,7 @@ _LARGEST_FRAME = 2 * PIECE_BYTES
 _SECONDS_FOR_LAST_WORDS = 2.0
 
 
-class Switchboard:
+class GrpcTransport:
     """Routes incoming streams to this party's jobs. Serve `service` with `tls.start_server`."""
 
     def __init__(self, identity: Identity) -> None:

@@ -17,8 +17,8 @@ from pparm_smc.protocols.party import Findings, Party
 
 ALICE, BOB, DEALER = 0, 1, 2
 
-_ELEMENTS_A_BLOCK = 2**22
-_SECONDS_AN_ELEMENT = 2e-8  # only for estimates
+_ELEMENTS_PER_BLOCK = 2**22
+_SECONDS_PER_ELEMENT = 2e-8  # only for estimates
 
 
 async def mine(party: Party) -> Findings:
@@ -44,7 +44,7 @@ async def deal(net: Network) -> None:
             count, rows = net.opened("order", order.tolist())
             if not count:
                 return
-            if rows > MAX_ROWS or count * rows > max(rows, _ELEMENTS_A_BLOCK) or not rows:
+            if rows > MAX_ROWS or count * rows > max(rows, _ELEMENTS_PER_BLOCK) or not rows:
                 raise net.blame(ALICE, "ordered masks of an impossible size")
             words = WordRing(rows)
             vectors = [words.random(prg, (count, rows)) for _ in (ALICE, BOB)]
@@ -58,10 +58,10 @@ async def deal(net: Network) -> None:
 async def _count(net: Network, columns: Columns, itemsets: Candidates) -> Counts:
     rows, words, other = columns.rows, WordRing(columns.rows), 1 - net.me
     forecast(
-        net, f"counting {len(itemsets):,} candidates", len(itemsets) * rows * _SECONDS_AN_ELEMENT
+        net, f"counting {len(itemsets):,} candidates", len(itemsets) * rows * _SECONDS_PER_ELEMENT
     )
     counts = np.empty(len(itemsets), np.int64)
-    for block in paced(net, "scalar products", len(itemsets), _ELEMENTS_A_BLOCK // rows):
+    for block in paced(net, "scalar products", len(itemsets), _ELEMENTS_PER_BLOCK // rows):
         mine = net.kept("vectors", own_vectors(columns, itemsets[block]).astype(words.dtype))
         _order(net, len(mine), rows)
         mask = await net.receive(DEALER, "mask vectors", words.dtype, mine.shape)

@@ -19,7 +19,7 @@ from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.util.arrays import slices
 from pparm_smc.util.cores import on_all_cores
 
-_OPERATIONS_A_TASK = 64
+_OPERATIONS_PER_TASK = 64
 
 
 async def mine(party: Party) -> Findings:
@@ -59,8 +59,8 @@ class _ElGamalCounts:
     public: Point
     private: PrivateKey | None
     bound: int
-    counts_a_ciphertext = 1
-    seconds_a_ciphertext = elgamal.SECONDS_AN_ENCRYPTION
+    counts_per_ciphertext = 1
+    seconds_per_ciphertext = elgamal.SECONDS_PER_ENCRYPTION
 
     def encrypt(self, counts: list[int]) -> list[Ciphertext]:
         self.net.count_public_key_operations(len(counts))
@@ -86,7 +86,7 @@ class _ElGamalCounts:
 
 
 def _on_all_cores(work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-    tasks = [items[task] for task in slices(len(items), _OPERATIONS_A_TASK)]
+    tasks = [items[task] for task in slices(len(items), _OPERATIONS_PER_TASK)]
     return list(chain.from_iterable(on_all_cores(lambda task: list(map(work, task)), tasks)))
 
 

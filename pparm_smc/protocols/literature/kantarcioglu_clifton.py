@@ -8,7 +8,7 @@ from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
 from pparm_smc.mining.itemsets import Mask
 from pparm_smc.mpc.sets.commutative import (
-    SECONDS_A_MULTIPLICATION,
+    SECONDS_PER_MULTIPLICATION,
     decrypt_in_turn,
     distinct,
     encrypt_around,
@@ -37,7 +37,7 @@ async def padded_union(net: Network, mine: Mask) -> Mask:
     Assumes: semi-honest parties; DDH. Rounds: 2n + 1.
     """
     count, last = len(mine), net.size - 1
-    seconds = 2 * net.size**2 * count * SECONDS_A_MULTIPLICATION / core_count()
+    seconds = 2 * net.size**2 * count * SECONDS_PER_MULTIPLICATION / core_count()
     forecast(net, f"uniting {count:,} candidates", seconds)
 
     # Every party encrypts every list. Fakes are random, so they match nothing.

@@ -1,7 +1,7 @@
 """`paillier-sum`: packed Paillier counts, with an aggregator and a separate key holder."""
 
 from pparm_smc.mining.itemsets import Counts
-from pparm_smc.mpc.homomorphic.paillier import PaillierCounts, PaillierLink
+from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, PaillierCounts
 from pparm_smc.mpc.homomorphic.sums import KEY_HOLDER, encrypted_sum
 from pparm_smc.protocols.literature.horizontal import mine_by_sums
 from pparm_smc.protocols.party import Findings, Party
@@ -16,7 +16,7 @@ async def mine(party: Party) -> Findings:
     """
     net = party.net
     assert party.job.key_bits is not None
-    link = await PaillierLink.start(net, KEY_HOLDER, party.job.key_bits)
+    link = await PaillierChannel.start(net, KEY_HOLDER, party.job.key_bits)
 
     async def add(counts: Counts, bound: int) -> Counts:
         return await encrypted_sum(net, PaillierCounts(link, bound), counts, bound)

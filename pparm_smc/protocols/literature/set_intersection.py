@@ -7,7 +7,7 @@ import numpy as np
 from pparm_smc.crypto import group
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.mpc.products.plan import Columns
-from pparm_smc.mpc.sets.commutative import SECONDS_A_MULTIPLICATION, intersection_sizes
+from pparm_smc.mpc.sets.commutative import SECONDS_PER_MULTIPLICATION, intersection_sizes
 from pparm_smc.net.network import Subnet
 from pparm_smc.net.progress import forecast, paced
 from pparm_smc.protocols.literature.announcements import announce_counts
@@ -15,7 +15,7 @@ from pparm_smc.protocols.literature.vertical import aligned, mine_by_products, o
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.util.cores import core_count
 
-_POINTS_A_BLOCK = 2**14
+_POINTS_PER_BLOCK = 2**14
 
 
 async def mine(party: Party) -> Findings:
@@ -46,7 +46,7 @@ async def mine(party: Party) -> Findings:
         involved = np.zeros((len(itemsets), net.size), np.bool_)
         np.put_along_axis(involved, columns.owner[itemsets], True, axis=1)
         multiplications = rows * float(np.square(involved.sum(axis=1)).sum())
-        seconds = multiplications * SECONDS_A_MULTIPLICATION / core_count()
+        seconds = multiplications * SECONDS_PER_MULTIPLICATION / core_count()
         forecast(net, f"counting {len(itemsets):,} candidates", seconds)
 
         counts = np.empty(len(itemsets), np.int64)
@@ -54,7 +54,7 @@ async def mine(party: Party) -> Findings:
         for number, team in enumerate(teams):
             owners, theirs = np.flatnonzero(team).tolist(), np.flatnonzero(team_of == number)
             step = f"intersecting for {', '.join(net.names[owner] for owner in owners)}"
-            for block in paced(net, step, len(theirs), _POINTS_A_BLOCK // rows):
+            for block in paced(net, step, len(theirs), _POINTS_PER_BLOCK // rows):
                 counts[theirs[block]] = await count_among(owners, columns, itemsets[theirs[block]])
         return counts
 

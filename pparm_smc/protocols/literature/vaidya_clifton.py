@@ -19,8 +19,8 @@ from pparm_smc.util.arrays import slices
 ALICE, BOB = 0, 1
 GROUP = 2  # rows that share one of Bob's random numbers, so that each side gets N / 2 equations
 
-_ELEMENTS_A_BLOCK = 2**22
-_SECONDS_A_TERM = 1e-10  # of a matrix product; only for estimates
+_ELEMENTS_PER_BLOCK = 2**22
+_SECONDS_PER_TERM = 1e-10  # of a matrix product; only for estimates
 
 
 async def mine(party: Party) -> Findings:
@@ -45,16 +45,16 @@ def field_for(rows: int) -> PrimeField:
 def public_matrix(seed: bytes, rows: int) -> Iterator[tuple[slice, Elements]]:
     """The N x N matrix C, some rows at a time."""
     field, prg = field_for(rows), Prg(seed)
-    for block in slices(rows, max(1, _ELEMENTS_A_BLOCK // rows)):
+    for block in slices(rows, max(1, _ELEMENTS_PER_BLOCK // rows)):
         yield block, field.random(prg, (block.stop - block.start, rows))
 
 
 async def _count(net: Network, seed: bytes, columns: Columns, itemsets: Candidates) -> Counts:
     rows, field = columns.rows, field_for(columns.rows)
-    seconds = len(itemsets) * rows**2 * _SECONDS_A_TERM
+    seconds = len(itemsets) * rows**2 * _SECONDS_PER_TERM
     forecast(net, f"counting {len(itemsets):,} candidates", seconds)
     counts = np.empty(len(itemsets), np.int64)
-    for block in paced(net, "scalar products", len(itemsets), _ELEMENTS_A_BLOCK // rows):
+    for block in paced(net, "scalar products", len(itemsets), _ELEMENTS_PER_BLOCK // rows):
         vectors = net.kept("vectors", own_vectors(columns, itemsets[block]).astype(field.dtype))
         products = await (_alice if net.me == ALICE else _bob)(net, field, seed, vectors)
         counts[block] = await announce_counts(net, BOB, products, len(vectors), rows)

@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from pparm_smc.crypto.paillier import Ciphertext, seconds_a_power, seconds_a_product
+from pparm_smc.crypto.paillier import Ciphertext, seconds_per_power, seconds_per_product
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates, Counts, Mask
-from pparm_smc.mpc.homomorphic.paillier import PaillierLink
+from pparm_smc.mpc.homomorphic.paillier import PaillierChannel
 from pparm_smc.mpc.products.paillier import PaillierKeys, PaillierProducts
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.sums import secure_sum
@@ -23,7 +23,7 @@ from pparm_smc.util.cores import core_count
 
 ALICE, BOB = 0, 1
 
-_TESTS_A_BLOCK = 256
+_TESTS_PER_BLOCK = 256
 
 
 async def mine(party: Party) -> Findings:
@@ -88,15 +88,15 @@ async def _decide_alone(net: Network, columns: Columns, itemsets: Candidates, le
 
 
 async def _decide_jointly(
-    link: PaillierLink, columns: Columns, itemsets: Candidates, least: int
+    link: PaillierChannel, columns: Columns, itemsets: Candidates, least: int
 ) -> Mask:
     """x . y is under T just if one of x . y - j is zero, for j = 0 .. T - 1."""
     net, key_bits = link.net, link.public.bits
     # Alice's distinct parts are public, and each is encrypted once.
     hers = np.sort(np.where(columns.owner[itemsets] == ALICE, itemsets, -1), axis=1)
     _, first, part_of = np.unique(hers, axis=0, return_index=True, return_inverse=True)
-    encrypting = len(first) * columns.rows * key_bits / 32 * seconds_a_product(key_bits)
-    testing = len(itemsets) * least * 2.3 * seconds_a_power(key_bits) / core_count()
+    encrypting = len(first) * columns.rows * key_bits / 32 * seconds_per_product(key_bits)
+    testing = len(itemsets) * least * 2.3 * seconds_per_power(key_bits) / core_count()
     forecast(net, f"testing {len(itemsets):,} candidates", encrypting + testing)
 
     if net.me == ALICE:
@@ -104,12 +104,12 @@ async def _decide_jointly(
         infrequent = await _find_zeros(link, len(itemsets), least)
         return await announce_bits(net, ALICE, "verdicts", ~infrequent, len(itemsets))
     products = await _encrypted_products(link, columns, itemsets, part_of)
-    for block in paced(net, "zero tests", len(itemsets), _TESTS_A_BLOCK // least):
+    for block in paced(net, "zero tests", len(itemsets), _TESTS_PER_BLOCK // least):
         link.send(ALICE, "zero tests", [c for p in products[block] for c in _tests(link, p, least)])
     return await announce_bits(net, ALICE, "verdicts", None, len(itemsets))
 
 
-def _send_bits(link: PaillierLink, columns: Columns, itemsets: Candidates) -> None:
+def _send_bits(link: PaillierChannel, columns: Columns, itemsets: Candidates) -> None:
     link.private.prepare(len(itemsets) * columns.rows)
     for part in paced(link.net, "encrypting columns", len(itemsets), 1):
         (x,) = vertical.own_vectors(columns, itemsets[part])
@@ -117,7 +117,7 @@ def _send_bits(link: PaillierLink, columns: Columns, itemsets: Candidates) -> No
 
 
 async def _encrypted_products(
-    link: PaillierLink, columns: Columns, itemsets: Candidates, part_of: Counts
+    link: PaillierChannel, columns: Columns, itemsets: Candidates, part_of: Counts
 ) -> list[Ciphertext]:
     products = [None] * len(itemsets)
     for part in paced(link.net, "encrypting columns", int(part_of.max()) + 1, 1):
@@ -128,16 +128,16 @@ async def _encrypted_products(
     return products
 
 
-def _tests(link: PaillierLink, product: Ciphertext, least: int) -> list[Ciphertext]:
+def _tests(link: PaillierChannel, product: Ciphertext, least: int) -> list[Ciphertext]:
     """Each x . y - j times a random number. Shuffled, or the zero's place would give the count."""
     order = secrets.SystemRandom().sample(range(least), least)
     link.net.count_public_key_operations(2 * least)
     return link.public.scale_at_random([link.public.shift(product, -j) for j in order])
 
 
-async def _find_zeros(link: PaillierLink, candidates: int, least: int) -> Mask:
+async def _find_zeros(link: PaillierChannel, candidates: int, least: int) -> Mask:
     found = np.empty(candidates, np.bool_)
-    for block in paced(link.net, "zero tests", candidates, _TESTS_A_BLOCK // least):
+    for block in paced(link.net, "zero tests", candidates, _TESTS_PER_BLOCK // least):
         tests = await link.receive(BOB, "zero tests", (block.stop - block.start) * least)
         zeros = np.array([plaintext == 0 for plaintext in link.decrypt(tests)])
         found[block] = link.net.kept("zeros", zeros.reshape(-1, least)).any(axis=1)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pparm_smc.data.baskets import Baskets
 
 
-class Given:
+class PartyInputs:
     """Each party's data, or one data set to split. `objects` has None where a source is a file."""
 
     def __init__(self, data: Any, parties: int | None, reading: Mapping[str, Any]) -> None:

@@ -18,7 +18,7 @@ from typing import Any, Self
 from pparm_smc.errors import PeerError, RunError
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.pipe import Pipe
-from pparm_smc.runtime.local.task import Finished, Listener, Outcome, Task
+from pparm_smc.runtime.local.task import Finished, Outcome, Task, TaskListener
 from pparm_smc.util.cores import core_count
 
 _SECONDS_TO_START = 20.0  # on top of the timeout: loading libraries is not silence
@@ -80,7 +80,7 @@ class Launcher:
                     os.killpg(self._process.pid, signal.SIGKILL)
                 self._process.wait()
 
-    def run(self, tasks: Sequence[Task], listener: Listener) -> Outcome[Any]:
+    def run(self, tasks: Sequence[Task], listener: TaskListener) -> Outcome[Any]:
         """Introduce the parties to each other, and wait for all to finish or one to fail."""
         parties = range(len(self._names))
         for party in parties:
@@ -94,7 +94,7 @@ class Launcher:
         finished = self._collect(listener)
         return Outcome.of(self._names, finished, time.perf_counter() - self._started)
 
-    def _collect(self, listener: Listener) -> list[Finished]:
+    def _collect(self, listener: TaskListener) -> list[Finished]:
         finished: dict[int, Finished] = {}
         accusation = None
         patience = None  # while the job runs, the parties watch each other

@@ -7,7 +7,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.job.spec import Job
-from pparm_smc.protocols.party import Findings, Holding
+from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import deal, take_part
 
@@ -27,7 +27,7 @@ async def mine_locally(
         await deal(net, job)
         return None
 
-    def load() -> Holding:
+    def load() -> Records:
         if isinstance(data, Baskets):
             return data
         if data.dask and job.partition == "horizontal":

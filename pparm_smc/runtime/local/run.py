@@ -8,17 +8,17 @@ from pparm_smc.errors import InputError
 from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.launcher import Launcher
-from pparm_smc.runtime.local.task import Listener, Outcome, Output, Protocol, Task
+from pparm_smc.runtime.local.task import Outcome, Output, PartyFunction, Task, TaskListener
 from pparm_smc.util.options import keywords
 from pparm_smc.util.portable import Portable
 
 Transport = Literal["grpc", "memory"]
-Runner = Callable[[Sequence[Task], Listener], Outcome[Any]]
+Runner = Callable[[Sequence[Task], TaskListener], Outcome[Any]]
 
 
 @keywords()
 def run(
-    protocol: Protocol[Output],
+    protocol: PartyFunction[Output],
     inputs: Sequence[Any],
     *,
     transport: Transport = "memory",
@@ -27,7 +27,7 @@ def run(
     timeout: str | float | None = None,
     latency: str | float | None = None,
     bandwidth: str | None = None,
-    listener: Listener = lambda party, event: None,
+    listener: TaskListener = lambda party, event: None,
 ) -> Outcome[Output]:
     """Run `await protocol(net, inputs[p])` as each party p.
 

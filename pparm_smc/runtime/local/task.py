@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from pparm_smc.net.network import Network
 
 Output = TypeVar("Output")
-Protocol = Callable[["Network", Any], Awaitable[Output]]
-Listener = Callable[[int, Event], None]  # gets the party's number, and its event
+PartyFunction = Callable[["Network", Any], Awaitable[Output]]
+TaskListener = Callable[[int, Event], None]  # gets the party's number, and its event
 
 
 class Finished(NamedTuple):
@@ -23,7 +23,7 @@ class Finished(NamedTuple):
 
 
 class Task(NamedTuple):
-    protocol: Protocol[Any]
+    protocol: PartyFunction[Any]
     input: Any
     record: bool
 

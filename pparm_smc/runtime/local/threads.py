@@ -9,13 +9,13 @@ from typing import Any
 from pparm_smc.errors import PeerError
 from pparm_smc.net.memory import MemoryHub
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.runtime.local.task import Finished, Listener, Outcome, Task
+from pparm_smc.runtime.local.task import Finished, Outcome, Task, TaskListener
 
 _SECONDS_BETWEEN_CHECKS = 0.5
 
 
 def run_threads(
-    names: Sequence[str], tasks: Sequence[Task], link: LinkSettings, listener: Listener
+    names: Sequence[str], tasks: Sequence[Task], link: LinkSettings, listener: TaskListener
 ) -> Outcome[Any]:
     hub = MemoryHub(names, link)
     finished: dict[int, Finished] = {}

@@ -21,7 +21,7 @@ from pparm_smc.errors import PparmError, RunError
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.channels import start_server
 from pparm_smc.net.grpc.identity import Card
-from pparm_smc.net.grpc.transport import Switchboard
+from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.pipe import Pipe
 
@@ -66,14 +66,14 @@ def _take_part(
 ) -> None:
     identity = new_identity(datetime.timedelta(days=30))
     certificates = _swap(pipe, identity.certificate)
-    switchboard = Switchboard(identity)
-    server, port = start_server(identity, certificates, f"{_LOOPBACK}:0", [switchboard.service])
+    transport = GrpcTransport(identity)
+    server, port = start_server(identity, certificates, f"{_LOOPBACK}:0", [transport.service])
     roster = [Card(name, "", pem) for name, pem in zip(names, certificates, strict=True)]
-    with switchboard.expect(_JOB, roster, me, link) as mailbox:
+    with transport.expect(_JOB, roster, me, link) as mailbox:
         # Telling our port also says that we are ready to be called.
         addresses = [f"{_LOOPBACK}:{its_port}" for its_port in _swap(pipe, port)]
         roster = list(map(Card, names, addresses, certificates))
-        with switchboard.connect(_JOB, roster, me, link, mailbox) as net:
+        with transport.connect(_JOB, roster, me, link, mailbox) as net:
             (task,) = pipe.receive()
             # Whatever the protocol is doing, leave the moment that the launcher hangs up.
             threading.Thread(target=_leave_on_hangup, args=(pipe, siblings)).start()

@@ -14,7 +14,7 @@ from pparm_smc.net.events import Listener
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.party_pb2 import DataVersions, Order, Reply
 from pparm_smc.net.settings import LinkSettings
-from pparm_smc.runtime.service.client_stream import Line
+from pparm_smc.runtime.service.client_stream import ClientStream
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.costs import joint_cost
 from pparm_smc.runtime.service.probe import own_card
@@ -56,7 +56,7 @@ def submit_job(folder: Folder, job: Job, link: LinkSettings, listener: Listener)
         lines = []
         for card in folder.roster:
             card = own_card(folder) if card.name == folder.name else card
-            lines.append(Line(folder, card, link, arrival))
+            lines.append(ClientStream(folder, card, link, arrival))
             stack.callback(lines[-1].close)
         own = lines[folder.me]
         meeting = _Meeting(lines, own, arrival, listener)
@@ -82,7 +82,7 @@ def submit_job(folder: Folder, job: Job, link: LinkSettings, listener: Listener)
     return _answer(own, msgspec.json.encode(joint_cost(seconds, costs, folder.name)))
 
 
-def _answer(own: Line, cost: bytes) -> Answer:
+def _answer(own: ClientStream, cost: bytes) -> Answer:
     """The party's result as it wrote it, with everyone's cost in place of its own."""
     try:
         parts = msgspec.json.decode(own.result, type=_Parts)
@@ -106,19 +106,23 @@ class _Meeting:
     """All of one job's lines, as the submitter's own thread sees them."""
 
     def __init__(
-        self, lines: list[Line], own: Line, arrival: threading.Event, listener: Listener
+        self,
+        lines: list[ClientStream],
+        own: ClientStream,
+        arrival: threading.Event,
+        listener: Listener,
     ) -> None:
         self._lines = lines
         self._own = own
         self._arrival = arrival
         self._listener = listener
 
-    def ask(self, lines: list[Line], order: Order) -> None:
+    def ask(self, lines: list[ClientStream], order: Order) -> None:
         for line in lines:
             line.send(order)
         self.wait(lines)
 
-    def wait(self, lines: list[Line]) -> list[Reply]:
+    def wait(self, lines: list[ClientStream]) -> list[Reply]:
         """The next answer of each of these. A failure of any party ends the wait."""
         while not all(line.answers for line in lines):
             for line in self._lines:

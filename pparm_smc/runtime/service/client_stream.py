@@ -27,7 +27,7 @@ from pparm_smc.util.text import printable
 _ANSWERS = ("done", "done", "data_version", "done", "done", "cost")
 
 
-class Line:
+class ClientStream:
     """The call to one party. A thread of its own reads the replies, and sets `arrival`."""
 
     def __init__(

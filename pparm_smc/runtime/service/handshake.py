@@ -17,13 +17,13 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import Event, Note
-from pparm_smc.net.grpc.transport import Switchboard
+from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import PartyCost
 from pparm_smc.net.network import PIECE_BYTES, Network
 from pparm_smc.net.party_pb2 import Failure, Reply
-from pparm_smc.protocols.party import Findings, Holding
+from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Goal, Release
 from pparm_smc.protocols.results import make_result
 from pparm_smc.protocols.runner import take_part
@@ -31,8 +31,8 @@ from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import partition_refusal, refusal
 from pparm_smc.runtime.service.costs import encode_cost
 from pparm_smc.runtime.service.likeness import is_like_the_others
-from pparm_smc.runtime.service.proposal import Terms, read_proposal
-from pparm_smc.runtime.service.server_stream import Call, Turns
+from pparm_smc.runtime.service.proposal import Proposed, read_proposal
+from pparm_smc.runtime.service.server_stream import JobQueue, ServerStream
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import Data, Loaded
 from pparm_smc.runtime.service.state.ledger import VERSION_BYTES, Ledger, Use
@@ -54,8 +54,8 @@ class Site:
     """What a party's jobs share. Only the job whose turn it is touches `data` and `ledger`."""
 
     folder: Folder
-    switchboard: Switchboard
-    turns: Turns
+    transport: GrpcTransport
+    turns: JobQueue
     audit: AuditLog
     ledger: Ledger
     data: Data
@@ -64,7 +64,7 @@ class Site:
 class Hosting:
     """No view is ever recorded here, and no order can ask for one."""
 
-    def __init__(self, site: Site, call: Call) -> None:
+    def __init__(self, site: Site, call: ServerStream) -> None:
         self._site = site
         self._call = call
         self._name = site.folder.name
@@ -84,7 +84,7 @@ class Hosting:
         except Exception as error:
             self._give_up(error)
 
-    def _decide(self, objection: PparmError | None) -> Terms:
+    def _decide(self, objection: PparmError | None) -> Proposed:
         folder, call = self._site.folder, self._call
         terms = read_proposal(call.next_order().propose, self._name, folder.description())
         self._request |= {"id": terms.id.hex(), **terms.summary()}
@@ -97,7 +97,7 @@ class Hosting:
         call.reply(_DONE)
         return terms
 
-    def _host(self, terms: Terms, held: ExitStack) -> None:
+    def _host(self, terms: Proposed, held: ExitStack) -> None:
         site, call, started = self._site, self._call, time.perf_counter()
         seconds = self._policy.max_seconds
         call.fail_after(seconds, refusal(self._name, "max_seconds", f"it took over {seconds:,} s"))
@@ -119,7 +119,7 @@ class Hosting:
         site.ledger.check_budget(use)
 
         meeting = (terms.stream_id(call.submitter, versions), site.folder.roster, site.folder.me)
-        with site.switchboard.expect(*meeting, terms.link) as mailbox:
+        with site.transport.expect(*meeting, terms.link) as mailbox:
             call.attach(mailbox)
             call.reply(_DONE)
             call.next_order()  # start
@@ -136,11 +136,11 @@ class Hosting:
         return others
 
     def _mine(
-        self, terms: Terms, use: Use, data: Loaded, stream_id: bytes, mailbox: Mailbox
+        self, terms: Proposed, use: Use, data: Loaded, stream_id: bytes, mailbox: Mailbox
     ) -> tuple[Findings, PartyCost]:
         folder, ledger = self._site.folder, self._site.ledger
 
-        def load() -> Holding:
+        def load() -> Records:
             # All parties have agreed by now, so a job that one refuses costs the others nothing.
             ledger.charge_sizes(use, data.snapshot)
             return data.baskets
@@ -168,7 +168,7 @@ class Hosting:
             return await take_part(net, terms.job, load, release)
 
         connection = (stream_id, folder.roster, folder.me, terms.link, mailbox)
-        with self._site.switchboard.connect(*connection) as net:
+        with self._site.transport.connect(*connection) as net:
             net.report = self._report
             try:
                 findings = net.run(mine)
@@ -196,7 +196,9 @@ class Hosting:
         if self._for_owner:
             self._call.reply(Reply(event=msgspec.json.encode([type(event).__name__, event])))
 
-    def _publish(self, terms: Terms, findings: Findings, cost: PartyCost, seconds: float) -> None:
+    def _publish(
+        self, terms: Proposed, findings: Findings, cost: PartyCost, seconds: float
+    ) -> None:
         own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
         result = make_result(terms.job, self._site.folder.names, findings, own_cost)
         details = result.details | {"job": terms.id.hex(), "submitter": self._call.submitter}

@@ -26,7 +26,7 @@ async def is_like_the_others(session: Session, baskets: Baskets, askers: Sequenc
 
     An item counts once for each party that has it. Only `askers` get an answer.
     Reveals: that one bit, to its asker. Assumes: at most t parties collude.
-    Rounds: those of `Products`, and those of `at_least` for each asker.
+    Rounds: those of `ScalarProducts`, and those of `at_least` for each asker.
     """
     net = session.net
     held = _ITEMS_OF_ALL // (net.size - 1)

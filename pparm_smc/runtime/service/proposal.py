@@ -23,7 +23,7 @@ _LONGEST_QUOTE = 300
 
 
 @dataclass(frozen=True)
-class Terms:
+class Proposed:
     """Decoded once, so the job that a party decides on is the job that it runs."""
 
     id: bytes
@@ -59,7 +59,7 @@ def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
     )
 
 
-def read_proposal(proposal: Proposal, me: str, mine: Description) -> Terms:
+def read_proposal(proposal: Proposal, me: str, mine: Description) -> Proposed:
     """The terms of a job that could run with these parties, or else a `RefusedError`."""
     if difference := version_difference(mine, proposal.description, "the submitter"):
         raise refusal(me, "version", f"it {difference}")
@@ -74,7 +74,7 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Terms:
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
-    return Terms(proposal.id, job, link)
+    return Proposed(proposal.id, job, link)
 
 
 def version_difference(its: Description, other: Description, who: str) -> str | None:

@@ -16,7 +16,7 @@ from pparm_smc.errors import InputError, PeerError, PparmError, RunError
 from pparm_smc.limits import MAX_WAITING_JOBS
 from pparm_smc.net.grpc.channels import caller_fingerprint, start_server
 from pparm_smc.net.grpc.identity import fingerprint
-from pparm_smc.net.grpc.transport import Switchboard
+from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.runtime.service.config.cards import spoken_fingerprint
 from pparm_smc.runtime.service.config.documents import flush_folder
 from pparm_smc.runtime.service.config.folder import Folder
@@ -24,7 +24,7 @@ from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.config.trust import check_dates
 from pparm_smc.runtime.service.handshake import Hosting, Site, log
 from pparm_smc.runtime.service.probe import SERVICE
-from pparm_smc.runtime.service.server_stream import Call, Turns
+from pparm_smc.runtime.service.server_stream import JobQueue, ServerStream
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import Data
 from pparm_smc.runtime.service.state.ledger import VERSIONS, Ledger
@@ -43,7 +43,7 @@ class Service:
         check_dates(self.folder.roster[self.folder.me])
         self._callers = {fingerprint(card.certificate): card.name for card in self.folder.roster}
         self._changed = threading.Condition()
-        self._calls: set[Call] = set()
+        self._calls: set[ServerStream] = set()
         self._stopping: PeerError | None = None
 
     def __enter__(self) -> Self:
@@ -53,14 +53,16 @@ class Service:
             audit, ledger = AuditLog(folder.state), Ledger(folder.state, folder.name, policy)
             ledger.save()
             data = Data(folder.source, ledger.key)
-            self._site = Site(folder, Switchboard(folder.identity), Turns(), audit, ledger, data)
+            self._site = Site(
+                folder, GrpcTransport(folder.identity), JobQueue(), audit, ledger, data
+            )
             self._warm_up()
             self._health = health.HealthServicer()
             self._server, _ = start_server(
                 folder.identity,
                 [card.certificate for card in folder.roster],
                 folder.settings.bind,
-                [self._site.switchboard.service, *self._handlers()],
+                [self._site.transport.service, *self._handlers()],
             )
             stack.callback(self._stop)
             audit.append(
@@ -124,7 +126,7 @@ class Service:
         return self.folder.description().SerializeToString()
 
     def _run(self, encoded_orders: Iterator[bytes], context: Any) -> Iterator[bytes]:
-        call = Call(self._identify(context), self.folder.names)
+        call = ServerStream(self._identify(context), self.folder.names)
         with self._changed:
             objection = self._stopping
             if sum(other.submitter == call.submitter for other in self._calls) >= MAX_WAITING_JOBS:
@@ -135,7 +137,7 @@ class Service:
         threading.Thread(target=self._host, args=[call, objection], daemon=True).start()
         return call.replies()
 
-    def _host(self, call: Call, objection: PeerError | None) -> None:
+    def _host(self, call: ServerStream, objection: PeerError | None) -> None:
         try:
             Hosting(self._site, call).run(objection)
         finally:

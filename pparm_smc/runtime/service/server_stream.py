@@ -12,7 +12,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from pparm_smc.errors import PeerError, PparmError
-from pparm_smc.net.grpc.channels import HEARTBEATS_IN_A_TIMEOUT
+from pparm_smc.net.grpc.channels import HEARTBEATS_PER_TIMEOUT
 from pparm_smc.net.link_pb2 import Empty
 from pparm_smc.net.mailbox import Mailbox, accusation
 from pparm_smc.net.party_pb2 import Order, Reply
@@ -22,7 +22,7 @@ _ORDERS = ("propose", "reserve", "prepare", "start", "proceed")
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
-class Call:
+class ServerStream:
     """Three threads share it: one listens, one does the job, and gRPC's own sends the replies."""
 
     def __init__(self, submitter: str, names: Sequence[str]) -> None:
@@ -88,7 +88,7 @@ class Call:
                 self.fail(overdue)
             if now > self._last_heard + self.timeout:
                 self.fail(self.blame(f"was silent for {self.timeout:g} s"))
-            interval = self.timeout / HEARTBEATS_IN_A_TIMEOUT
+            interval = self.timeout / HEARTBEATS_PER_TIMEOUT
             if now >= next_heartbeat or next_heartbeat > now + interval:
                 next_heartbeat = now + interval
                 yield Reply(heartbeat=Empty()).SerializeToString()
@@ -123,15 +123,15 @@ class Call:
             self.check()
 
 
-class Turns:
+class JobQueue:
     """One job at a time, in the order of arrival."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._line: list[Call] = []
+        self._line: list[ServerStream] = []
 
     @contextmanager
-    def take(self, call: Call) -> Iterator[None]:
+    def take(self, call: ServerStream) -> Iterator[None]:
         try:
             with self._changed:
                 self._line.append(call)

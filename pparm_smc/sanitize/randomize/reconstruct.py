@@ -17,7 +17,7 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.mining.apriori import Verdict, find_itemsets, run_now
-from pparm_smc.mining.counting.counter import Tally
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Candidates, Itemsets
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.differences import ItemsetIndex
@@ -50,7 +50,7 @@ def mine_estimates(
     item_sums = np.column_stack([np.full(len(noisy.names), total), noisy.item_counts()])
     frequent, counts = _frequent(item_sums, keep, min_count, total)
     names = [noisy.names[item] for item in frequent]
-    tally, index = Tally(noisy.select(names)), ItemsetIndex(len(names))
+    counter, index = SupportCounter(noisy.select(names)), ItemsetIndex(len(names))
     sums_below, counts_below = item_sums[frequent], counts
     survivors: list[tuple[Candidates, Ints, Ints]] = []
 
@@ -61,7 +61,7 @@ def mine_estimates(
             level, sums_below, counts_below = map(np.concatenate, zip(*survivors, strict=True))
             index.add(level)
             survivors.clear()
-        shown = tally.count(candidates)
+        shown = counter.count(candidates)
         verdict, first = np.zeros(len(candidates), dtype=bool), len(survivors)
         for part in slices(len(candidates), _CANDIDATES_PER_BATCH):
             subsets = np.array(

@@ -13,11 +13,11 @@ from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, clean
 from pparm_smc.data.reading.builder import Builder
 from pparm_smc.data.reading.exports import are_floats, as_whole, refuse_rounded
 from pparm_smc.data.reading.layouts import TRUTH
-from pparm_smc.data.reading.table import LAYOUT_CHOICES, Block, Numbers, Rows, Sheet
+from pparm_smc.data.reading.table import LAYOUT_CHOICES, Block, Numbers, Rows, Table
 from pparm_smc.data.reading.text import first_rows
 from pparm_smc.data.reading.text.blocks import text_blocks
 from pparm_smc.data.reading.text.cells import Cells, cut
-from pparm_smc.data.reading.text.first_rows import Row
+from pparm_smc.data.reading.text.first_rows import TextRow
 from pparm_smc.data.reading.text.separator import BLANK_TYPES, find_separator
 from pparm_smc.data.reading.vocabulary import Codes, Vocabulary, check_distinct, name_problem
 from pparm_smc.data.source import BLANK, Layout, Source, file_type
@@ -78,16 +78,16 @@ class TextFile:
         return cut(self.path, self.blocks(start), self.separator)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TextRow]:
         """The first rows."""
-        rows: list[Row] = []
+        rows: list[TextRow] = []
         size = 0
         for cells in self.cells(self.start):
             line, position = cells.first_line, 0
             for at in range(len(cells)):
                 start = int(cells.starts[cells.offsets[at]])
                 line, position = line + cells.text.count(b"\n", position, start), start
-                rows.append(Row.of(line, cells.row(at), bare_na=bool(rows) and rows[0].quoted))
+                rows.append(TextRow.of(line, cells.row(at), bare_na=bool(rows) and rows[0].quoted))
                 size += rows[-1].size
                 if len(rows) == _HEAD_ROWS or (len(rows) > 3 and size * len(rows) > _HEAD_EFFORT):
                     return rows
@@ -96,11 +96,11 @@ class TextFile:
     def guess_layout(self) -> Layout:
         source = self.source
         if source.named_columns():
-            sheet = TextSheet(self)
-            columns = sheet.item_columns(source) if sheet.header else {}
+            table = TextTable(self)
+            columns = table.item_columns(source) if table.header else {}
             values = {
                 cell.lower()
-                for row in sheet.first_rows
+                for row in table.first_rows
                 for at, cell in enumerate(row.cells)
                 if at in columns and cell and cell not in source.missing
             }
@@ -176,7 +176,7 @@ def _is_spmf(start: bytes) -> bool:
     return few and not numbers.translate(None, b"0123456789?-: \t\n")
 
 
-class TextSheet(Sheet):
+class TextTable(Table):
     def __init__(self, file: TextFile, *, pooled: bool = False) -> None:
         self.file, self.name, self.pooled = file, file.path, pooled
         self.header, self.first_rows, self.start = [], [], file.start
@@ -202,7 +202,7 @@ class TextSheet(Sheet):
             yield TextBlock(cells, self._body_rows(cells))
             last = cells if len(cells) else last
         if last is not None and len(self.header) > 1:
-            row = Row.of(0, last.row(len(last) - 1))
+            row = TextRow.of(0, last.row(len(last) - 1))
             if first_rows.is_footer(row) and last.text.count(row.cells[0].encode()) == 1:
                 raise InputError(
                     f"{last.place(last.offsets[-2])}: looks like a row of totals or a footnote. "
@@ -234,7 +234,7 @@ class TextSheet(Sheet):
             row
             for row in suspects
             if cells.text.find(name, *cells.span(firsts[row] + longest)) >= 0
-            and Row.of(0, cells.row(row)).cells == self.header
+            and TextRow.of(0, cells.row(row)).cells == self.header
         ]
         return np.delete(firsts, repeats)
 

@@ -21,7 +21,7 @@ _INVENTED_NAME = re.compile(r"0|[VX]1|(?i:column|item)[ _]?[01]")  # of a first 
 
 
 @dataclass(frozen=True)
-class Row:
+class TextRow:
     line: int
     next_line: int
     cells: list[str]  # clean, and without the empty ones at the end
@@ -35,7 +35,7 @@ class Row:
         return next((at for at, cell in enumerate(self.cells) if cell), self.size)
 
     @classmethod
-    def of(cls, line: int, written: list[str], *, bare_na: bool = False) -> "Row":
+    def of(cls, line: int, written: list[str], *, bare_na: bool = False) -> "TextRow":
         cells = ["" if bare_na and cell == "NA" else clean(unquote(cell)) for cell in written]
         while cells and not cells[-1]:
             cells.pop()
@@ -44,11 +44,11 @@ class Row:
         return cls(line, next_line, cells, len(written), quoted, written[0].startswith("# "))
 
 
-def find_header(rows: list[Row], named: Collection[str]) -> int:
+def find_header(rows: list[TextRow], named: Collection[str]) -> int:
     """The number of rows above the header: titles, notes and the like."""
     widest = max(len(row.cells) for row in rows)
     top = rows[:_MOST_TITLE_ROWS]
-    margin = min(row.margin for row in rows)  # sheets often leave their first column empty
+    margin = min(row.margin for row in rows)  # tables often leave their first column empty
     is_title = [
         (len(row.cells) == margin + 1 < widest and not lacks_index_name(rows[at:]))
         or (row.is_note and row.size != rows[-1].size)
@@ -67,7 +67,7 @@ def find_header(rows: list[Row], named: Collection[str]) -> int:
     return next((at for at in range(start, len(top)) if not is_title[at]), 0)
 
 
-def refuse_title_as_header(path: str, rows: list[Row]) -> None:
+def refuse_title_as_header(path: str, rows: list[TextRow]) -> None:
     """A title as wide as its table shows by an empty row, and then names that never recur."""
     gaps = _gaps(rows)
     if gaps[:1] == [1] and len(gaps) < len(rows) / 2 and len(rows) > 2:
@@ -79,14 +79,14 @@ def refuse_title_as_header(path: str, rows: list[Row]) -> None:
             )
 
 
-def lacks_index_name(rows: list[Row]) -> bool:
+def lacks_index_name(rows: list[TextRow]) -> bool:
     """R's write.table gives the row numbers no cell in the header, which is `rows[0]`."""
     header, body = rows[0], rows[1:]
     one_more = all(row.size == header.size + 1 for row in body)
     return header.quoted and one_more and _is_index(body)
 
 
-def can_only_be_baskets(rows: list[Row]) -> bool:
+def can_only_be_baskets(rows: list[TextRow]) -> bool:
     """Whether the rows vary in length throughout, so that none of them can be a header."""
     if not rows or any(row.cells == [EMPTY_MARK] and row.size == 1 for row in rows):
         return True
@@ -112,7 +112,7 @@ def can_only_be_baskets(rows: list[Row]) -> bool:
     return True
 
 
-def basket_header(path: str, rows: list[Row]) -> tuple[bool, bool]:
+def basket_header(path: str, rows: list[TextRow]) -> tuple[bool, bool]:
     """Whether baskets have a header such as pandas and R invent, and whether an index too."""
     if len(rows) < 2:
         return False, False
@@ -145,7 +145,7 @@ def basket_header(path: str, rows: list[Row]) -> tuple[bool, bool]:
     return False, False
 
 
-def refuse_title(path: str, rows: list[Row]) -> None:
+def refuse_title(path: str, rows: list[TextRow]) -> None:
     """Baskets have no header to end a title, so one that looks like a title is asked about."""
     gaps = _gaps(rows)
     numeric = [all(cell.lstrip("?").isdigit() for cell in row.cells) for row in rows]
@@ -164,7 +164,7 @@ def refuse_title(path: str, rows: list[Row]) -> None:
         raise _header_or_basket(path, rows[0], rows[end].line - 1)
 
 
-def refuse_lone_title(path: str, first: Row, baskets: Baskets) -> None:
+def refuse_lone_title(path: str, first: TextRow, baskets: Baskets) -> None:
     """Ask about a first line that is worded as a heading and shares no item with another."""
     words = [cell for cell in first.cells if cell]
     names_columns = bool(words) and all(map(_COLUMN_NAME.fullmatch, words))
@@ -188,27 +188,27 @@ def refuse_lone_title(path: str, first: Row, baskets: Baskets) -> None:
         raise _header_or_basket(path, first, first.next_line - 1)
 
 
-def is_footer(row: Row) -> bool:
+def is_footer(row: TextRow) -> bool:
     """Whether a row reads like the sums or the note that a spreadsheet has under a table."""
     is_note = len(row.cells) == 1 and bool(_FOOTNOTE.fullmatch(row.cells[0]))
     return is_note or (bool(row.cells) and row.cells[0].lower().rstrip(":") in _TOTALS)
 
 
-def _gaps(rows: list[Row]) -> list[int]:
+def _gaps(rows: list[TextRow]) -> list[int]:
     """The rows that have an empty one above them."""
     return [at for at, (above, row) in enumerate(pairwise(rows), 1) if row.line > above.next_line]
 
 
-def _is_phrase(row: Row) -> bool:
+def _is_phrase(row: TextRow) -> bool:
     return bool(re.match(r"\w+:? \S", " ".join(row.cells))) and row.cells[0][:1].isupper()
 
 
-def _is_index(rows: list[Row]) -> bool:
+def _is_index(rows: list[TextRow]) -> bool:
     labels = {row.cells[0] for row in rows if row.cells and row.cells[0].isdigit()}
     return 0 < len(labels) == len(rows)
 
 
-def _header_or_basket(path: str, row: Row, lines: int) -> InputError:
+def _header_or_basket(path: str, row: TextRow, lines: int) -> InputError:
     text = shown(" ".join(row.cells).strip())
     return InputError(
         f"{path}, line {row.line}: {text} could be a heading or a basket. "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
-from pparm_smc.protocols.party import Holding
+from pparm_smc.protocols.party import Records
 from pparm_smc.runtime.service.state.sketch import Sketch
 from pparm_smc.runtime.service.state.snapshot import Snapshot
 
@@ -18,7 +18,7 @@ _CLOCK_TICK_NS = 2 * 10**9  # a file that is changed twice within one may keep i
 
 
 class Loaded(NamedTuple):
-    baskets: Holding
+    baskets: Records
     snapshot: Snapshot | Sketch
 
 

@@ -17,7 +17,7 @@ from pparm_smc.sanitize.hiding.database import Target, WorkingDatabase
 from pparm_smc.sanitize.hiding.task import HidingTask
 
 
-class Cluster(NamedTuple):
+class RuleCluster(NamedTuple):
     victim: int
     rules: list[Target]
 
@@ -77,8 +77,8 @@ def rrlr(task: HidingTask) -> None:
 
 def _hide_clusters(
     db: WorkingDatabase,
-    rank: Callable[[Cluster], tuple[int, ...]],
-    keys: Callable[[Cluster], list[Ints]],
+    rank: Callable[[RuleCluster], tuple[int, ...]],
+    keys: Callable[[RuleCluster], list[Ints]],
 ) -> None:
     while clusters := _clusters(db):
         cluster = max(clusters, key=rank)
@@ -89,12 +89,12 @@ def _hide_clusters(
         db.delete(rows[:quota], cluster.victim)
 
 
-def _clusters(db: WorkingDatabase) -> list[Cluster]:
+def _clusters(db: WorkingDatabase) -> list[RuleCluster]:
     rules: dict[int, list[Target]] = {}
     for rule in db.visible():
         for item in rule.consequent:
             rules.setdefault(item, []).append(rule)
-    return [Cluster(item, rules[item]) for item in sorted(rules)]
+    return [RuleCluster(item, rules[item]) for item in sorted(rules)]
 
 
 def _row_sensitivity(db: WorkingDatabase, rules: Iterable[Target]) -> Ints:
