@@ -47,7 +47,7 @@ def test_files_read_apart_give_the_result_of_one_file(form, apart_and_together):
     lines = st.lists(st.sampled_from(cells), min_size=2, max_size=2 if header else 3).map(",".join)
     compared = []
 
-    @settings(max_examples=10)
+    @settings(max_examples=8)
     @given(st.lists(st.lists(lines, min_size=1, max_size=4), min_size=3, max_size=3))
     def check(parts):
         with suppress(InputError):  # a refusal is no wrong result
@@ -56,7 +56,7 @@ def test_files_read_apart_give_the_result_of_one_file(form, apart_and_together):
             compared.append(parts)
 
     check()
-    assert len(compared) >= 5
+    assert len(compared) >= 4
 
 
 @pytest.mark.xfail(

@@ -1,4 +1,4 @@
-"""Streams, tweaks and shuffles, in the cases that the small whole jobs do not reach."""
+"""Streams, tweaks, masks and shuffles, in the cases that the small whole jobs do not reach."""
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from pparm_smc.crypto.extension import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.mpc import commutative
 from pparm_smc.mpc.seeds import Seeds
+from pparm_smc.mpc.session import Session
 from pparm_smc.party.run import run
 
 
@@ -24,12 +25,31 @@ def test_long_hashes_repeat_no_tweak():
 
 
 @pytest.mark.parametrize("purpose", ["field shares", "bit shares", "sum", "gather", "zero"])
-def test_a_stream_follows_from_its_pairs_seed_and_from_nothing_that_others_know(purpose):
+def test_a_stream_depends_on_the_seed_of_its_pair(purpose):
     def drawn(pairs, others):
         seeds = Seeds(0, [others, pairs, others], [others] * 3, salt=others)
         return seeds.stream(0, 1, purpose).array([16], np.uint8).tobytes()
 
     assert drawn(b"a", b"x") != drawn(b"b", b"x")
+
+
+@pytest.mark.parametrize("secret", [True, False])
+@pytest.mark.parametrize(("parties", "words"), [(3, 4), (5, 4), (5, 2**14)])
+def test_a_gate_adds_secret_randomness_of_its_own(parties, words, secret, monkeypatch):
+    """Shares of a constant are the same in every run, so only the gate can make messages differ."""
+    if not secret:
+        monkeypatch.setattr(Seeds, "stream", lambda *_: Prg(bytes(16)))
+
+    async def protocol(net, _):
+        gates = (await Session.start(net)).gates
+        shared = gates.constant(np.arange(words, dtype=np.uint64))
+        await gates.and_(shared, shared)
+
+    def messages():
+        views = run(protocol, [None] * parties, record=True).views
+        return np.concatenate([e.value.ravel() for v in views for e in v.find("received", "and")])
+
+    assert (messages() != messages()).all() == secret
 
 
 @pytest.mark.parametrize("shuffles", [True, False])

@@ -33,6 +33,8 @@ MASKED = SHUFFLED | {
     *("addends", "votes", "spellings", "digest of ids", "matrices", "matrix products", "and"),
     *("masked share", "parts", "products"),
 }
+# The lists to merge are under the same keys, so together they show the stated overlaps.
+NO_TOTAL = MASKED - {"to merge"}
 
 
 def values(view, kind, label=None, peer=None):
@@ -114,14 +116,33 @@ def combined(view):
                     size = min(len(one), len(other))
                     yield label, one[:size] ^ other[:size]
                     yield label, one[:size] - other[:size]
-        # The lists to merge are under the same keys, which shows the stated overlaps.
-        if label in MASKED - {"to merge"}:
-            own = [v.ravel() for v in values(view, "sent", label, min(senders))]
-            for groups in (senders.values(), [*senders.values(), own]):
-                for parts in zip(*groups, strict=False):
-                    if len({(part.dtype, part.shape) for part in parts}) == 1:
-                        yield label, reduce(np.bitwise_xor, parts)
-                        yield label, reduce(np.add, parts)
+        if label in NO_TOTAL:
+            for parts in zip(*senders.values(), strict=False):
+                yield from totals(label, parts)
+    # A share that comes from a seed does not travel, and must be as random as one that does.
+    for shares in values(view, "kept", "held shares"):
+        yield from (("held shares", share.ravel()) for share in shares.values())
+    for label, sent, received in exchanges(view):
+        if label in NO_TOTAL:
+            yield from totals(label, received)
+            yield from totals(label, sent[:1] + received)
+
+
+def totals(label, parts):
+    if len(parts) > 1 and len({(part.dtype, part.shape) for part in parts}) == 1:
+        yield label, reduce(np.bitwise_xor, parts)
+        yield label, reduce(np.add, parts)
+
+
+def exchanges(view):
+    """Each label, what a party sends under it, and what it then receives before it sends again."""
+    found = []
+    for entry in view:
+        if entry.kind in ("sent", "received"):
+            if not found or found[-1][0] != entry.label or (entry.kind == "sent" and found[-1][2]):
+                found.append((entry.label, [], []))
+            found[-1][1 if entry.kind == "sent" else 2].append(entry.value.ravel())
+    return found
 
 
 def unmasked(first, second):
@@ -149,6 +170,25 @@ def test_differences_are_fixed_by_the_data_if_a_stream_restarts(purpose, label, 
     restart(monkeypatch, purpose)
     kind = "no catalog" if label == "votes" else "catalog"
     assert label in unmasked(*fresh_runs(kind, "shamir", 3, 1))
+
+
+def test_shares_are_fixed_if_their_randomness_is_public(monkeypatch):
+    def public(field, prg, shape):
+        return field.reduce(np.random.default_rng(1).integers(0, field.modulus, shape))
+
+    monkeypatch.setattr(PrimeField, "random", public)
+    assert "held shares" in unmasked(*fresh_runs("same ids", "shamir", 3, 1))
+
+
+def test_a_total_is_fixed_by_the_data_if_an_opening_has_the_label_of_a_gate(monkeypatch):
+    open_to_each = Gates.open_to_each
+
+    async def tell_all_first(gates, label, shared, count):
+        await gates.open("and", shared, count)
+        return await open_to_each(gates, label, shared, count)
+
+    monkeypatch.setattr(Gates, "open_to_each", tell_all_first)
+    assert unmasked(*fresh_runs("no catalog", "shamir", 3, 1)) == {"and"}
 
 
 def carries_just(record, parts, whole):

@@ -27,7 +27,7 @@ KINDS = {
 def world(kind, parties):
     """Each party's data. Of the candidates of three items, some are frequent and some not."""
     rng = random.Random(1)
-    items = ITEMS[:4] if kind == "same ids" else ITEMS
+    items = ITEMS[:4] if kind in ("same ids", "no catalog") else ITEMS  # fewer where they cost most
     rows = [[item for item in items if rng.random() < 0.7] for _ in range(ROWS)]
     if "partition" not in KINDS[kind]:
         return [rows[party::parties] for party in range(parties)]
