@@ -74,7 +74,7 @@ def patched_lists(
     table: "ArrowTable", source: Source, edited: Baskets, kept_rows: Integers | None
 ) -> Any:
     arrow = table.dataset.to_table()
-    arrow = table if kept_rows is None else arrow.take(kept_rows)
+    arrow = arrow if kept_rows is None else arrow.take(kept_rows)
     column, *others = table.item_columns(source)
     if others or not table.holds_lists(column) or len(arrow) != len(edited):
         raise InputError(

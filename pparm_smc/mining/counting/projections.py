@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.mining.counting import bitsets
+from pparm_smc.mining.counting.counter import bitsets
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.util.arrays import Indexes, KeyIndex, slices
 
