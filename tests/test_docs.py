@@ -13,12 +13,29 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
+RELEASED = "bb359f5"
+
+
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    text = page if isinstance(page, str) else page.read_text()
+    return re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
+    run_examples(page, tmp_path)
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_the_released_examples_still_run(page, tmp_path):
+    command = ["git", "show", f"{RELEASED}:{page.relative_to(ROOT)}"]
+    released = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    if blocks(released) == blocks(page)[: len(blocks(released))]:
+        pytest.skip("today's page starts with the same examples, or the history is not here")
+    run_examples(released, tmp_path)
+
+
+def run_examples(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     programs = []
     for language, code in blocks(page):

@@ -1,4 +1,8 @@
-"""The `pparm` command: thin commands over the Python API, each loaded when it is called."""
+"""The `pparm` command: thin commands over the Python API, each loaded when it is called.
+
+A command imports what it needs inside its function, so that `pparm --help` loads neither numpy
+nor gRPC. The flags of a job are derived from `job.spec.Job`.
+"""
 
 import atexit
 import gc

@@ -39,14 +39,14 @@ def command(
     Without a name, list the lessons. Without inputs, use the lesson's example.
     """
     if name is None:
-        for each, subject in LESSONS.items():
-            click.echo(f"{each:<19}{subject.summary}")
-            click.echo(f"{'':<19}pparm lesson {each} {' '.join(subject.example)}")
+        for each, spec in LESSONS.items():
+            click.echo(f"{each:<19}{spec.summary}")
+            click.echo(f"{'':<19}pparm lesson {each} {' '.join(spec.example)}")
         return
     if report is not None and (seen_by or pause):
         raise InputError("--as and --pause are for the terminal; the page has buttons for both")
 
-    lesson = teach(name, inputs, **{key: n for key, n in options.items() if n is not None})
+    lesson = teach(name, inputs, **options)
     if report is not None:
         lesson.save(report)
         click.echo(printable(f"Wrote the lesson to {report}"), err=True)
@@ -54,4 +54,4 @@ def command(
     for number, paragraph in enumerate(lesson.paragraphs(seen_by.split(",") if seen_by else ())):
         if number and pause:
             click.pause(info="")
-        click.echo("\n" * bool(number) + paragraph)
+        click.echo(f"\n{paragraph}" if number else paragraph)

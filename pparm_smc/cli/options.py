@@ -1,4 +1,4 @@
-"""What the commands' groups of options have in common."""
+"""The groups of options that several commands take."""
 
 import functools
 from collections.abc import Callable, Mapping

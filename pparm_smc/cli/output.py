@@ -1,4 +1,4 @@
-"""Where a command's result goes."""
+"""Where a command's result goes, and its notes and progress meanwhile."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator

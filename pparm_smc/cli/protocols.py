@@ -54,7 +54,7 @@ def _describe(row: ProtocolFacts) -> str:
     facts = [row.summary]
     facts += [f"also reveals: {leak}" for leak in row.also_reveals or ["nothing"]]
     facts.append(f"broken by: {row.broken_by}")
-    if options := ["--hide-supports"] * row.hides_supports + row.options:
+    if options := ["--hide-supports", *row.options] if row.hides_supports else row.options:
         facts.append(f"takes: {', '.join(options)}")
     partition = "horizontal or vertical" if row.partition == "both" else row.partition
     title = f"{click.style(row.name, bold=True)} ({partition}; parties: {row.parties})"
@@ -92,4 +92,4 @@ def markdown_table() -> str:
 def _parties(protocol: Protocol) -> str:
     if protocol.most_parties != protocol.least_parties:
         return f"{protocol.least_parties} or more"
-    return f"{protocol.least_parties}" + " and a dealer" * protocol.dealer
+    return f"{protocol.least_parties}{' and a dealer' if protocol.dealer else ''}"

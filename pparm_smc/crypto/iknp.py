@@ -1,7 +1,9 @@
-"""Oblivious transfer extension (Ishai, Kilian, Nissim and Petrank), without input or output.
+"""The IKNP extension of oblivious transfer (Ishai, Kilian, Nissim and Petrank), without I/O.
 
-128 base transfers become any number more. For each, the sender ends with two keys and the
-chooser with the one that it chose. Hashing a key gives as many pads as are wanted.
+128 base OTs become any number more. The receiver expands both seeds of each base OT into a row of
+bits, and sends their XOR with its choices. Read by columns, the sender's rows then differ from the
+receiver's by the sender's secret `delta` exactly where the choice was 1. So for each OT the sender
+has two keys, and the receiver the one that it chose. Hashing a key gives pads.
 """
 
 from collections.abc import Sequence
@@ -35,7 +37,7 @@ class PadHash:
         self._next_tweak = 0
 
     def __call__(self, *keys: Blocks) -> list[Blocks]:
-        """Fresh pads. The sender gives both of its arrays of keys and the chooser its one."""
+        """Fresh pads. The sender gives both of its arrays of keys and the receiver its one."""
         words = [blocks.reshape(-1) for blocks in keys]
         size = len(words[0])
         pads = [np.empty(size + _SPARE, np.uint64) for _ in keys]
@@ -55,7 +57,7 @@ class PadHash:
 
 
 class IknpReceiver:
-    """It was the sender of the base transfers, so it holds both seeds of each."""
+    """It was the sender of the base OTs, so it holds both seeds of each."""
 
     def __init__(self, seed_pairs: Sequence[tuple[bytes, bytes]], hash_key: bytes) -> None:
         self._zeros = [Prg(zero) for zero, _ in seed_pairs]
@@ -72,7 +74,7 @@ class IknpReceiver:
 
 
 class IknpSender:
-    """It was the chooser of the base transfers, with the secret choices `delta`."""
+    """It was the receiver of the base OTs, with the secret choices `delta`."""
 
     def __init__(self, delta: NDArray[np.bool_], seeds: Sequence[bytes], hash_key: bytes) -> None:
         self._delta = delta

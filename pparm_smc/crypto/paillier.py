@@ -24,6 +24,9 @@ Ciphertext = Any  # gmpy2's integer, which has no type stubs
 Octets = NDArray[np.uint8]
 
 _SMALL_PRIMES = gmpy2.primorial(1000)
+_SECONDS_AT_2048_BITS = 4e-6
+_GROWTH = 1.7  # of GMP's multiplication with the length, at these sizes
+_PRODUCTS_PER_EXPONENT_BIT = 1.2
 _COST_OF_AN_ENTRY = 3  # of building it, over that of using it
 
 
@@ -33,12 +36,17 @@ class InvalidPaillierError(ValueError):
 
 def seconds_per_product(key_bits: int) -> float:
     """One multiplication of ciphertexts, on one core. Only for estimates."""
-    return float(4e-6 * (key_bits / 2048) ** 1.7)
+    return float(_SECONDS_AT_2048_BITS * (key_bits / 2048) ** _GROWTH)
+
+
+def seconds_per_own_encryption(key_bits: int) -> float:
+    """The key holder takes 8 of its exponent's key_bits / 2 bits a step, at half a product each."""
+    return key_bits / 2 / 8 * seconds_per_product(key_bits) / 2
 
 
 def seconds_per_power(key_bits: int) -> float:
     """One full-length exponentiation of a ciphertext. Decrypting takes about a third of that."""
-    return 1.2 * key_bits * seconds_per_product(key_bits)
+    return _PRODUCTS_PER_EXPONENT_BIT * key_bits * seconds_per_product(key_bits)
 
 
 class Packing:

@@ -7,8 +7,10 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.builder import Builder
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.util.arrays import BLOCK_ITEMS, offsets_of, ranges
+from pparm_smc.util.options import keywords
 
 
+@keywords()
 def generate(
     transactions: int,
     items: int = 1000,

@@ -1,4 +1,4 @@
-"""The table of protocols. Checks, results and docs all come from it. Imports nothing heavy."""
+"""The registry of protocols. Checks, policies, results and docs all come from its rows."""
 
 import importlib
 import inspect

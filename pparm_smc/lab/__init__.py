@@ -1,1 +1,1 @@
-"""Cost comparisons, lessons and attack demonstrations."""
+"""Cost comparisons, lessons and attack demonstrations. All of them run the real protocols."""

@@ -1,4 +1,9 @@
-"""Apriori's level loop, which every protocol runs. It branches on public values only."""
+"""Apriori's level loop, which every protocol runs. It branches on public values only.
+
+A level's candidates are the joins of frequent itemsets that share a prefix, less those with an
+infrequent subset. They follow from the result, so listing them reveals nothing. Each candidate
+carries the positions of its subsets in the level below, which makes pruning a table lookup.
+"""
 
 import math
 from collections.abc import Awaitable, Callable, Coroutine, Iterator

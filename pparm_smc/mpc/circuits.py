@@ -1,6 +1,7 @@
-"""Circuits on shared bits. A number is its planes along axis 1, the lowest first.
+"""Boolean circuits on shared bits: AND and OR trees, equality, and the sign of a sum.
 
-They reveal nothing. Rounds are counted in layers of ANDs.
+A number is its bit planes along axis 1, the lowest first. Circuits reveal nothing. XOR is free,
+so rounds are counted in layers of ANDs.
 """
 
 from collections.abc import Sequence

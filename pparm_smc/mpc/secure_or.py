@@ -1,4 +1,4 @@
-"""Whether any party says yes, without showing which do or how many."""
+"""Secure OR: whether any party says yes, without showing which do or how many."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Secure sum, on additive shares."""
+"""Secure sum, on additive shares.
+
+Each pair of parties draws a mask from its seed, which one adds and the other subtracts. So every
+published value is uniform, and only their total means anything.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

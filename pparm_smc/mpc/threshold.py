@@ -1,4 +1,9 @@
-"""The threshold test: is a shared total at least T?"""
+"""The threshold test: is a shared total at least the minimum count?
+
+The parties hold additive shares of the total minus the threshold. Those beyond the first t + 1
+hand theirs over, masked. The t + 1 share the bits of their numbers, an adder circuit finds the
+sign of the sum, and that one bit is opened.
+"""
 
 from collections.abc import Collection
 

@@ -21,7 +21,7 @@ def write(result: Contents, stream: BinaryIO) -> None:
     end = ",true\n" if result.estimated else "\n"
     # Without the mark, Excel reads UTF-8 in a local code page.
     is_ascii = all(name.isascii() for name in listing.itemsets.names)
-    text = ",".join(header + ["estimated"] * result.estimated) + "\n"
+    text = ",".join([*header, "estimated"] if result.estimated else header) + "\n"
     stream.write(text.encode("ascii" if is_ascii else "utf-8-sig"))
 
     def count_and_support(indexes: Indexes) -> list[Column]:

@@ -1,4 +1,4 @@
-"""A result as strict JSON, one itemset or rule a line."""
+"""A result as strict JSON, one itemset or rule a line, and reading that back."""
 
 import json
 from array import array

@@ -1,4 +1,4 @@
-"""What a result shows: the chosen itemsets and the rules, under their labels and in order."""
+"""What a result holds, and what it shows: the chosen itemsets and rules, labelled and in order."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

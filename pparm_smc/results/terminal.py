@@ -36,7 +36,7 @@ def table(result: Contents, limit: int | None) -> str:
     elif result.found_rules is not None and not len(result.found_rules):
         head.append("No rule holds: try a lower --min-confidence or support.")
     tail = [line for fact in result.revealed for line in wrapped(fact, "  - ")]
-    tail = ["Revealed:"] * bool(tail) + tail + _cost(result.cost)
+    tail = (["Revealed:", *tail] if tail else []) + _cost(result.cost)
     sections = [head, _itemsets(result, limit), _rules(result, limit), tail]
     return "\n\n".join("\n".join(section) for section in sections if section)
 

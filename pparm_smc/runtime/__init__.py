@@ -1,1 +1,1 @@
-"""Running a party: as a local process, or as a service."""
+"""Running parties: `local/` on this machine for one job, or each as a `service/` of its own."""

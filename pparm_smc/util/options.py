@@ -153,6 +153,8 @@ def _as_keyword(parameters: Mapping[str, inspect.Parameter], match: re.Match[str
         return f"{name}={word}"
     elif word in _literals(annotation):
         return f"{name}={word!r}"
+    elif "_" not in name:
+        name = f"`{name}`"  # or it would read as a word of the sentence
     return f"{name} {word}" if word else name
 
 

@@ -1,4 +1,4 @@
-"""Keeping users' names plain text in terminals and spreadsheets."""
+"""Text for people: figures, columns and paragraphs, in which users' names stay plain text."""
 
 import re
 import textwrap

@@ -98,7 +98,8 @@ def test_the_command_line_passes_only_what_was_given():
 def test_nothing_heavy_is_imported_before_it_is_needed(save):
     script = (
         "import sys, pparm_smc.data.source as s; assert 'numpy' not in sys.modules\n"
-        "import pparm_smc.data.read as r; assert len(r.read(s.make_source(sys.argv[1]))) == 1\n"
+        "import pparm_smc.data.reading.reader as r;"
+        " assert len(r.read(s.make_source(sys.argv[1]))) == 1\n"
         "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, save("1 2\n", "a.dat").path], check=True)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.mining.counting import bitsets, pairs
 from pparm_smc.mining.counting.bitsets import bitmaps
-from pparm_smc.mining.counting.counter import SupportCounter, bitsets, pairs
+from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.counting.projections import Projections
 from pparm_smc.util.arrays import offsets_of
 

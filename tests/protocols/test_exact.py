@@ -164,7 +164,7 @@ def test_headers_in_different_cases_are_never_different_items(
     for file in files:
         file.write_text(odd if file.stem == "b" else usual)
     options = {"layout": layout, "min_count": parties, "max_length": 1}
-    with pytest.raises(InputError, match=r"a and b write a column's name.*--columns"):
+    with pytest.raises(InputError, match=r"a and b write a column's name.*`columns`"):
         mine_in_memory(files, **options)
     if "TRUE" not in odd:
         assert len(mine_in_memory(files, columns="smoker,age", **options).itemsets) == 2

@@ -57,7 +57,7 @@ def test_a_job_survives_the_wire_exactly(support):
             "only='closed' needs supports, and they are hidden: add show_supports=True",
             "add --show-supports",
         ),
-        ({"min_count": 2, "bins": "age"}, "bins looks like", "--bins looks like"),
+        ({"min_count": 2, "bins": "age"}, "`bins` looks like", "--bins looks like"),
     ],
 )
 def test_errors_name_what_the_caller_typed(options, in_python, on_the_command_line, tmp_path):

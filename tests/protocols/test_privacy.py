@@ -194,7 +194,7 @@ def test_what_is_opened_follows_from_the_result(protocol, parties, collusion, ki
 
 def test_opening_every_total_does_not_follow_from_the_result(monkeypatch):
     async def compare_openly(session, shares, threshold, bound, ring, label):
-        totals = await secure_sum(session, shares, ring)
+        totals = await secure_sum(session, shares, ring, "counts")
         return session.net.opened(label, totals >= threshold)
 
     monkeypatch.setattr(release, "at_least", compare_openly)
@@ -224,7 +224,7 @@ def test_names_travel_without_the_lookup(monkeypatch):
     look_up = horizontal.look_up
 
     async def tell_first(session, layout, names, *rest):
-        await broadcast_names(session.net, "names", names)
+        await broadcast_names(session.net, "sizes", names)
         return await look_up(session, layout, names, *rest)
 
     monkeypatch.setattr(horizontal, "look_up", tell_first)

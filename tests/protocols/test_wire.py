@@ -184,6 +184,7 @@ def test_a_total_is_fixed_by_the_data_if_an_opening_has_the_label_of_a_gate(monk
     open_to_each = Gates.open_to_each
 
     async def tell_all_first(gates, label, shared, count):
+        gates.net.declared.add("and")  # or the release would stop it
         await gates.open("and", shared, count)
         return await open_to_each(gates, label, shared, count)
 

@@ -143,7 +143,7 @@ def test_a_useless_keep_is_refused(keep):
 
 
 def test_too_many_bits_are_refused_before_any_work():
-    with pytest.raises(LimitError, match="--catalog"):
+    with pytest.raises(LimitError, match="`catalog`"):
         randomize([[str(item)] for item in range(101_000)], keep=0.9)
 
 

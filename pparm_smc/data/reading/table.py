@@ -78,7 +78,7 @@ class Table(ABC):
         if len(found) > 1:
             raise InputError(f"{self.name}: has {len(found)} columns named {shown(name)}")
         if not found:
-            known = ", ".join(map(shown, self.header[:30])) + ", ..." * (len(self.header) > 30)
+            known = ", ".join(map(shown, self.header[:30])) + (", ..." if self.header[30:] else "")
             raise InputError(f"{self.name}: has no column {shown(name)}; its header has {known}")
         return found[0]
 

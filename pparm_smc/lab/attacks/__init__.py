@@ -9,8 +9,10 @@ protocol is also tried on the default one, for comparison. Nothing here uses a n
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.job.thresholds import Threshold
+from pparm_smc.util.options import keywords
 
 if TYPE_CHECKING:
     from pparm_smc.lab.attacks.demonstration import Demonstration
@@ -25,6 +27,7 @@ ATTACKS = {
 }
 
 
+@keywords(Source)
 def attack(
     name: str, data: Any = None, *, min_support: Threshold = "5%", **reading: Any
 ) -> "Demonstration":

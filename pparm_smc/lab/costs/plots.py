@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_MEASURES = ["protocol_seconds", "bytes", "rounds"]
 _INCHES_WIDE, _INCHES_PER_ROW, _MOST_COLUMNS = 7.0, 2.1, 3
+_INCHES_OF_LEGEND = 0.3
 _POINTS = 8
 # Okabe and Ito's colours, which most colour-blind readers tell apart.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9"]
@@ -49,8 +50,8 @@ def draw(rows: Sequence[Row], measures: list[str]) -> "Figure":
     down = math.ceil(len(measures) / across)
     inches = _INCHES_PER_ROW if axes else 0.6 + 0.22 * len(protocols)
     size = (
-        _INCHES_WIDE / (1 + (across == 1)),
-        inches * down * max(len(axes), 1) + 0.3 * bool(axes),
+        _INCHES_WIDE / 2 if across == 1 else _INCHES_WIDE,
+        inches * down * len(axes) + _INCHES_OF_LEGEND if axes else inches * down,
     )
 
     layout = require("matplotlib.layout_engine", "plots").ConstrainedLayoutEngine(wspace=0.07)
@@ -140,7 +141,7 @@ def _dots(panel: "Axes", rows: Sequence[Row], measure: str, named: bool) -> None
     places = range(len(rows))
     panel.errorbar(medians, places, xerr=whiskers, fmt="o", color=_COLOURS[0], **_MARKS)
     panel.grid(axis="y", color="0.8", linewidth=0.5, linestyle=":")
-    panel.set_yticks(places, [row.setting.protocol * named for row in rows])
+    panel.set_yticks(places, [row.setting.protocol if named else "" for row in rows])
     panel.tick_params(axis="y", length=0)
     panel.set(xlabel=MEASURES[measure].title, ylim=(len(rows) - 0.5, -0.5))
     _scale(panel, "x", rows, measure)

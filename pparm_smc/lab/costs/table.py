@@ -85,7 +85,7 @@ def _reveals(row: Row) -> str:
     protocol = row.job.protocol
     names = any(sentence.endswith("united openly") for sentence in row.revealed)
     result = "result without counts" if row.job.hide_supports else "result"
-    return ", ".join([result, *["names"] * names, *protocol.opens])
+    return ", ".join([result, *(["names"] if names else []), *protocol.opens])
 
 
 def _revealed(rows: Sequence[Row]) -> list[str]:
@@ -95,7 +95,7 @@ def _revealed(rows: Sequence[Row]) -> list[str]:
         telling = [row for row in ran if fact in row.revealed]
         who = ", ".join(dict.fromkeys(_who(row, ran, fact) for row in telling))
         lines += wrapped(f"{fact} ({'all' if len(telling) == len(ran) else who})", "  - ")
-    return ["Revealed:"] * bool(lines) + lines
+    return ["Revealed:", *lines] if lines else []
 
 
 def _who(row: Row, ran: Sequence[Row], fact: str) -> str:

@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pparm_smc.errors import InputError
+from pparm_smc.util.options import keywords
 
 if TYPE_CHECKING:
     from pparm_smc.lab.lessons.lesson import Lesson
@@ -48,11 +49,19 @@ LESSONS = {
 }
 
 
-def teach(name: str, inputs: Sequence[str | int] = (), **options: int) -> "Lesson":
+@keywords()
+def teach(
+    name: str,
+    inputs: Sequence[str | int] = (),
+    *,
+    threshold: int | None = None,
+    parties: int | None = None,
+) -> "Lesson":
     """Run a lesson on inputs as `pparm lesson` takes them, or on its example."""
     if name not in LESSONS:
         raise InputError(f"there is no lesson {name!r}; choose from {', '.join(LESSONS)}")
-    spec = LESSONS[name]
+    spec, given = LESSONS[name], {"threshold": threshold, "parties": parties}
+    options = {key: value for key, value in given.items() if value is not None}
     if unknown := sorted(options.keys() - spec.options.keys()):
         raise InputError(f"{name} takes no --{unknown[0]}")
     module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")

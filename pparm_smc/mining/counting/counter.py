@@ -1,4 +1,4 @@
-"""Counting candidates in one party's own rows."""
+"""The support counter, which chooses a method for each batch of candidates."""
 
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from pparm_smc.util.arrays import slices
 _COST_OF_LISTING_A_PAIR = 4
 _COST_OF_A_CANDIDATE = 20
 _COST_OF_FINDING_A_PIVOT = 100
+_LATER_GAIN = 1.5  # projecting may cost more than this level would, as the next ones gain too
 _PROJECTED_AT_ONCE = 1 << 20
 
 
@@ -56,8 +57,7 @@ class SupportCounter:
         return _COST_OF_LISTING_A_PAIR * pairs + len(self._baskets.names) ** 2 / 2
 
     def _count_by_pivots(self, candidates: Candidates) -> Counts:
-        # Projecting may cost a little more than this level would, as the next ones gain too.
-        budget = 1.5 * len(candidates) * (self._words - _COST_OF_FINDING_A_PIVOT)
+        budget = _LATER_GAIN * len(candidates) * (self._words - _COST_OF_FINDING_A_PIVOT)
         counts = self._projections.count(candidates, budget)
         return self._count_by_bitmaps(candidates) if counts is None else counts
 

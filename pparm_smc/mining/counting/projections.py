@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.mining.counting.counter import bitsets
+from pparm_smc.mining.counting import bitsets
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.util.arrays import Indexes, KeyIndex, slices
 
+# Costs are in units of one candidate's work on one word of its bitmaps.
+_COST_OF_COPYING_A_WORD = 0.25
+_COST_OF_LISTING_A_ROW = 8
+_COST_OF_A_CALL = 15_000
 _BITS_AT_ONCE = 1 << 20
 _WORTH_SORTING = 128  # words in a bitmap, from which on sharing prefixes saves more than a sort
 
@@ -58,7 +62,9 @@ class Projections:
         blocks = -(-len(self._baskets) // bitsets.block_rows(len(ranks)))
         firsts = np.diff(pivots, prepend=-1).nonzero()[0]
         rows, words = self._rows.take(pivots), len(self._baskets) / 64
-        cost = (rows + words / 4).sum() + (8 * rows[firsts] + words + 15_000 * blocks).sum()
+        per_pair = rows + _COST_OF_COPYING_A_WORD * words
+        per_pivot = _COST_OF_LISTING_A_ROW * rows[firsts] + words + _COST_OF_A_CALL * blocks
+        cost = per_pair.sum() + per_pivot.sum()
         # Each block of rows starts on a new byte.
         widths = 1 << np.ceil(np.log2((rows // 8 + blocks + 7) // 8)).astype(np.int64)
         if cost > budget or 8 * widths.sum() > 2 * bitsets.BITMAP_BYTES:

@@ -1,4 +1,10 @@
-"""Computing on shared bits. Circuits are written once, against this interface."""
+"""The interface of a back end: sharing, XOR, AND and opening of bits.
+
+Bits are sliced: one array holds the same bit of many values, 64 to a word, so a gate is one numpy
+call. Only the first parties compute, and the others deal their inputs to them. To open a value,
+the first t + 1 parties turn their shares into XOR parts, mask those with a fresh sharing of zero,
+and send them to the receivers.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""XOR shares, with AND by oblivious transfer (Goldreich, Micali and Wigderson)."""
+"""GMW: XOR shares, with AND by oblivious transfer (Goldreich, Micali and Wigderson).
+
+The AND of two XOR sharings is the XOR of all products of one party's left share and another's
+right share. Each such product takes one random OT: the sender sends the difference of its two pads
+plus its value, and the receiver adds that to its pad if it chose 1.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -23,9 +28,9 @@ class GmwGates(Gates):
 
     small_batch = 2**10
 
-    def __init__(self, net: Network, seeds: Seeds, collusion: int, transfers: RandomOt) -> None:
+    def __init__(self, net: Network, seeds: Seeds, collusion: int, ot: RandomOt) -> None:
         super().__init__(net, seeds, collusion, collusion + 1, one=[net.me == 0])
-        self.transfers = transfers
+        self.ot = ot
 
     async def and_(self, left: Shared, right: Shared) -> Shared:
         product: Shared = np.ascontiguousarray(left & right)
@@ -34,10 +39,10 @@ class GmwGates(Gates):
         peers = [party for party in self.computing if party != self.net.me]
         choices, values = (np.broadcast_to(x, product.shape).reshape(-1) for x in (left, right))
         for piece in slices(len(choices), _WORDS_PER_ROUND // len(peers)):
-            as_chooser, as_sender = await self._multiply(
+            as_receiver, as_sender = await self._multiply(
                 peers, choices[piece], choices[piece], values[piece], _lowest_bits
             )
-            product.reshape(-1)[piece] ^= xor_all([*as_chooser, *as_sender])
+            product.reshape(-1)[piece] ^= xor_all([*as_receiver, *as_sender])
         return product
 
     async def matrix_products(self, left: Octets, right: Octets, width: int) -> Shared:
@@ -53,14 +58,14 @@ class GmwGates(Gates):
             piece = np.arange(block.start, block.stop)
             # The inner index goes first, so that summing over it adds whole rows.
             choices = bits.unpack(queries[piece]).T
-            as_chooser, as_sender = await self._multiply(
+            as_receiver, as_sender = await self._multiply(
                 net.others,
                 bits.pack(choices.reshape(-1)),
                 np.repeat(choices[..., None] * np.uint8(255), octets, axis=2),
                 _take_rows(right, piece // rows),
                 partial(_first_octets, choices.shape, octets),
             )
-            for peer, chosen, offered in zip(net.others, as_chooser, as_sender, strict=True):
+            for peer, chosen, offered in zip(net.others, as_receiver, as_sender, strict=True):
                 products[peer, net.me, piece] = np.bitwise_xor.reduce(chosen, axis=0)
                 products[net.me, peer, piece] = np.bitwise_xor.reduce(offered, axis=0)
         planes = bits.planes_of_octets(products, width)
@@ -75,10 +80,10 @@ class GmwGates(Gates):
         truncate: Callable[[Blocks], Array],
     ) -> tuple[list[Array], list[Array]]:
         """XOR shares of our choices times each peer's values, and of its choices times ours."""
-        chosen = [truncate(self.transfers.choose(peer, choices)) for peer in peers]
+        chosen = [truncate(self.ot.choose(peer, choices)) for peer in peers]
         offered = []
         for peer in peers:
-            for_zero, for_one = await self.transfers.offer(peer, len(choices))
+            for_zero, for_one = await self.ot.offer(peer, len(choices))
             for_one ^= for_zero
             self.net.send(peer, "corrections", truncate(for_one) ^ values)
             offered.append(truncate(for_zero))

@@ -1,4 +1,9 @@
-"""Gates for an honest majority: multiply shares locally, then share the product afresh."""
+"""What the back ends for an honest majority have in common.
+
+Multiplying two sharings of degree t locally gives one of degree 2t, which 2t + 1 parties can read
+as XOR shares of the product. They then share that afresh, as in Ben-Or, Goldwasser and Wigderson.
+A whole matrix product needs only one such resharing.
+"""
 
 from abc import abstractmethod
 

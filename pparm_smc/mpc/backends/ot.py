@@ -1,4 +1,8 @@
-"""Oblivious transfer between every ordered pair of parties."""
+"""Random oblivious transfer (OT) between every ordered pair of parties.
+
+Each pair runs 128 base OTs on ristretto255, after Chou and Orlandi, with the roles reversed.
+`crypto.iknp` then extends those to any number, with symmetric cryptography alone.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -17,25 +21,25 @@ Spread = Callable[[Blocks], Blocks]
 
 
 class RandomOt:
-    """Random transfers: the sender gets two pads and the chooser the one that it chose.
+    """The sender gets two random pads, and the receiver the one that it chose.
 
     Reveals: nothing to either. Assumes: semi-honest parties, and that Diffie-Hellman in
     ristretto255 is hard. Rounds: 2 to start, then 1 for any number of transfers.
     """
 
     def __init__(
-        self, net: Network, choosers: dict[int, IknpReceiver], senders: dict[int, IknpSender]
+        self, net: Network, receivers: dict[int, IknpReceiver], senders: dict[int, IknpSender]
     ):
         self.net = net
-        self._choosers = choosers
+        self._receivers = receivers
         self._senders = senders
 
     @classmethod
     async def start(cls, net: Network, salt: bytes) -> "RandomOt":
-        """Base transfers in both directions with every peer, as in Chou and Orlandi."""
+        """Base OTs in both directions with every peer, as in Chou and Orlandi."""
 
-        def seed(offerer: int, chooser: int, index: int, point: bytes) -> bytes:
-            transfer = f"{offerer} {chooser} {index} ".encode()
+        def seed(offerer: int, receiver: int, index: int, point: bytes) -> bytes:
+            transfer = f"{offerer} {receiver} {index} ".encode()
             return hashlib.blake2b(transfer + point, key=salt, digest_size=SEED_BYTES).digest()
 
         me = net.me
@@ -58,7 +62,7 @@ class RandomOt:
             seeds = [seed(peer, me, index, point) for index, point in enumerate(common)]
             senders[peer] = IknpSender(delta, seeds, derive(salt, f"pads {me} {peer}"))
 
-        choosers = {}
+        receivers = {}
         shift = group.multiply(secret, public)
         for peer in net.others:
             shape = (BASE_OTS, group.POINT_BYTES)
@@ -69,23 +73,23 @@ class RandomOt:
                 (seed(me, peer, index, point), seed(me, peer, index, group.subtract(point, shift)))
                 for index, point in enumerate(common)
             ]
-            choosers[peer] = IknpReceiver(pairs, derive(salt, f"pads {peer} {me}"))
+            receivers[peer] = IknpReceiver(pairs, derive(salt, f"pads {peer} {me}"))
         net.count_public_key_operations(2 + 3 * BASE_OTS * len(net.others))
-        return cls(net, choosers, senders)
+        return cls(net, receivers, senders)
 
     def choose(self, sender: int, choices: Words, spread: Spread | None = None) -> Blocks:
         """Make one transfer for each packed choice, and return the chosen pads."""
-        chooser = self._choosers[sender]
-        message, keys = chooser.extend(choices.reshape(-1))
+        receiver = self._receivers[sender]
+        message, keys = receiver.extend(choices.reshape(-1))
         self.net.send(sender, "choices", message)
-        return chooser.pads(spread(keys) if spread else keys)[0]
+        return receiver.pads(spread(keys) if spread else keys)[0]
 
     async def offer(
-        self, chooser: int, words: int, spread: Spread | None = None
+        self, receiver: int, words: int, spread: Spread | None = None
     ) -> tuple[Blocks, Blocks]:
         """Answer `words` words of choices, and return the pads for 0 and for 1."""
-        sender = self._senders[chooser]
-        message = await self.net.receive(chooser, "choices", np.uint64, (BASE_OTS, words))
+        sender = self._senders[receiver]
+        message = await self.net.receive(receiver, "choices", np.uint64, (BASE_OTS, words))
         keys = sender.extend(message)
         keys = spread(keys) if spread else keys
         for_zero, for_one = sender.pads(keys, sender.other_keys(keys))

@@ -1,4 +1,9 @@
-"""Seeds that pairs of parties share, so that random values need not be sent."""
+"""Seeds that pairs of parties share, so that random values need not be sent.
+
+A share that is only random is drawn by its dealer and its holder from the same stream. Each pair
+has one stream for each purpose, and no stream restarts within a job, since a mask that is used
+twice cancels.
+"""
 
 import hashlib
 import secrets

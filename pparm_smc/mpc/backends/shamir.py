@@ -1,4 +1,9 @@
-"""Bit-sliced Shamir sharing over GF(2^k), with the multiplication of Gennaro, Rabin and Rabin."""
+"""Bit-sliced Shamir sharing over GF(2^k), with the multiplication of Gennaro, Rabin and Rabin.
+
+A secret bit is the constant term of a random polynomial of degree t, and a share is k bit planes.
+Multiplying by a field constant is linear over GF(2), so dealing and opening are fixed patterns of
+XORs of planes, which are worked out once.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

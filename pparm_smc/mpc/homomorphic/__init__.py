@@ -1,1 +1,1 @@
-"""."""
+"""Additively homomorphic encryption between parties: keys, ciphertexts and sums."""

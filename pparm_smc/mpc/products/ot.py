@@ -1,4 +1,9 @@
-"""Scalar products by correlated oblivious transfer, in the manner of Gilboa."""
+"""Scalar products by correlated oblivious transfer (OT), in the manner of Gilboa.
+
+For a bit b at the receiver and a number x at the sender, one OT leaves additive shares of b * x.
+The sender keeps minus its first pad, and sends x plus the difference of its pads. A pad has 128
+bits, so one OT serves several products with the same bit.
+"""
 
 import numpy as np
 
@@ -31,12 +36,12 @@ class OtProducts(ScalarProducts):
     def __init__(self, session: Session, columns: Columns, largest: int) -> None:
         super().__init__(session, columns, largest)
         assert isinstance(session.gates, GmwGates)
-        self._transfers = session.gates.transfers
+        self._ot = session.gates.ot
         self.ring = WordRing(largest)
 
     async def count_across_owners(self, itemsets: Candidates) -> Elements:
         net, dtype = self.net, self.ring.dtype
-        # Transfers are counted by the chooser's parts, so those with the fewest choose.
+        # Transfers are counted by the receiver's parts, so those with the fewest choose.
         plan = Plan.of(itemsets, self.columns.owner, most_parts_last=False)
         holders = plan.leaf_owner[:, None] == np.arange(net.size)
         for left, right in plan.layers:
@@ -61,32 +66,32 @@ class OtProducts(ScalarProducts):
         return shares
 
     def _batches(self, plan: Plan, holders: Elements, pairs: Pairs) -> list["_Batch"]:
-        """The products that this party has a hand in, by sender and chooser."""
+        """The products that this party has a hand in, by sender and receiver."""
         me, lanes = self.net.me, AES_BLOCK_BYTES // self.ring.dtype.itemsize
         batches = []
         for peer in self.net.others:
-            for sender, chooser in ((me, peer), (peer, me)):
-                involved = holders[pairs.left, sender] & (plan.leaf_owner[pairs.right] == chooser)
+            for sender, receiver in ((me, peer), (peer, me)):
+                involved = holders[pairs.left, sender] & (plan.leaf_owner[pairs.right] == receiver)
                 if involved.any():
-                    batches.append(_Batch(sender, chooser, np.flatnonzero(involved), pairs, lanes))
+                    batches.append(_Batch(sender, receiver, np.flatnonzero(involved), pairs, lanes))
         return batches
 
     async def _multiply(
         self, pairs: Pairs, batches: list["_Batch"], packed: Words, table: Elements
     ) -> Elements:
-        net, transfers, dtype = self.net, self._transfers, self.ring.dtype
+        net, ot, dtype = self.net, self._ot, self.ring.dtype
         products = np.zeros((len(pairs.left), table.shape[1]), dtype)
         chosen = [
-            (batch, transfers.choose(batch.sender, packed[batch.leaves], batch.spread))
+            (batch, ot.choose(batch.sender, packed[batch.leaves], batch.spread))
             for batch in batches
-            if batch.chooser == net.me
+            if batch.receiver == net.me
         ]
         for batch in batches:
             if batch.sender == net.me:
                 words = len(batch.leaves) * packed.shape[1]
-                pads = await transfers.offer(batch.chooser, words, batch.spread)
+                pads = await ot.offer(batch.receiver, words, batch.spread)
                 for_zero, for_one = (batch.lanes_of(pad, dtype) for pad in pads)
-                net.send(batch.chooser, "corrections", table[batch.left] + for_zero - for_one)
+                net.send(batch.receiver, "corrections", table[batch.left] + for_zero - for_one)
                 products[batch.products] -= for_zero
         for batch, pad in chosen:
             shape = (len(batch.products), table.shape[1])
@@ -98,10 +103,10 @@ class OtProducts(ScalarProducts):
 
 
 class _Batch:
-    """The products between one sender and one chooser. One pad serves several, a lane each."""
+    """The products between one sender and one receiver. One pad serves several, a lane each."""
 
-    def __init__(self, sender: int, chooser: int, products: Nodes, pairs: Pairs, lanes: int):
-        self.sender, self.chooser = sender, chooser
+    def __init__(self, sender: int, receiver: int, products: Nodes, pairs: Pairs, lanes: int):
+        self.sender, self.receiver = sender, receiver
         self.products = products[np.argsort(pairs.right[products], kind="stable")]
         self.left, self.right = pairs.left[self.products], pairs.right[self.products]
         self.leaves, first, leaf = np.unique(self.right, return_index=True, return_inverse=True)

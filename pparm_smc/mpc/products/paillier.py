@@ -5,7 +5,12 @@ import secrets
 import numpy as np
 
 from pparm_smc.crypto import bits
-from pparm_smc.crypto.paillier import Packing, seconds_per_power, seconds_per_product
+from pparm_smc.crypto.paillier import (
+    Packing,
+    seconds_per_own_encryption,
+    seconds_per_power,
+    seconds_per_product,
+)
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.mining.itemsets import Candidates, Mask
 from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, paillier_from
@@ -20,6 +25,7 @@ from pparm_smc.util.cores import core_count
 _STATISTICAL_BITS = 40
 _WORDS_PER_BLOCK = 4  # of 64 rows each. Small, so that the two parties work side by side
 _REPLIES_PER_BLOCK = 64
+_ROWS_PER_PRODUCT = 6  # that one table entry of `add_chosen` takes in; only for estimates
 
 
 class PaillierKeys:
@@ -136,9 +142,9 @@ class PaillierProducts(ScalarProducts):
 
     def _forecast(self, candidates: int, groups: int, replies: int) -> None:
         rows, key_bits = self.columns.rows, self._keys.bits
-        # A multiplication of the other party's takes in about six rows.
-        multiplying = (
-            rows * max(groups * key_bits / 32, replies / 6) * seconds_per_product(key_bits)
-        )
+        encrypting = rows * groups * seconds_per_own_encryption(key_bits)
+        multiplying = rows * replies / _ROWS_PER_PRODUCT * seconds_per_product(key_bits)
         replying = replies * seconds_per_power(key_bits) / core_count()
-        forecast(self.net, f"counting {candidates:,} candidates", multiplying + replying)
+        forecast(
+            self.net, f"counting {candidates:,} candidates", max(encrypting, multiplying) + replying
+        )

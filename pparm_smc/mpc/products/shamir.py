@@ -1,4 +1,9 @@
-"""Scalar products on Shamir shares over a prime field."""
+"""Scalar products on Shamir shares over a prime field.
+
+The product of two shares lies on a polynomial of degree 2t, and so does a sum of such products.
+So the last multiplication and the sum over all rows are local, and cost no message. Only the
+products before it are shared afresh, as in Gennaro, Rabin and Rabin.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple

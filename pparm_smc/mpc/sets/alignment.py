@@ -1,4 +1,8 @@
-"""Lining up records by id, so that no party learns whom the others know."""
+"""Lining up records by id, so that no party learns whom the others know.
+
+The parties first compare digests of their sets of ids in the gates. Equal sets need only be
+sorted. Otherwise the rows follow the secure union of the ids' `tags`.
+"""
 
 import hashlib
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""Commutative encryption: points of a prime-order group, each multiplied by everyone's key."""
+"""Set union and intersection by commutative encryption.
+
+Elements are hashed to points of a prime-order group, and a key is a scalar. A list that has passed
+every party is under all keys, whatever their order, so equal elements give equal points. Each
+party shuffles what it passes on, so that nobody can follow an element. The union is that of
+Clifton, Kantarcioglu, Vaidya, Lin and Zhu, and the intersection that of Vaidya and Clifton.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

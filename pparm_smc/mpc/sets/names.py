@@ -1,4 +1,8 @@
-"""The union of sets of names, without showing who holds which."""
+"""Telling item names: as a union that hides who holds which, or openly.
+
+The union is a table that the parties fill together by secure OR. Its opened contents depend only on
+the set of all names, and not on how they are spread over the parties.
+"""
 
 import hashlib
 from collections.abc import Collection, Sequence

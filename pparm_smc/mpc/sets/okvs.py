@@ -1,4 +1,10 @@
-"""Which of my items are frequent overall? Asked without naming them, or showing a hash of them."""
+"""Private lookup of items' joint counts, on an oblivious key-value store (OKVS).
+
+A party stores its counts in a random matrix D over GF(2), chosen so that each of its items' hashed
+masks times D gives that item's count followed by zeros. Any other mask gives random bits. Holding
+D would let a party test guesses, so matrices and masks only travel as shares. Their products are
+added up and compared in the gates, and the party that asked gets one bit for each item.
+"""
 
 import hashlib
 import math

@@ -1,4 +1,9 @@
-"""The outer join of differing id sets, through tags that no party can work out alone."""
+"""The outer join of differing sets of ids, through tags that no party can work out alone.
+
+An id's tag is its point times every party's key: an oblivious pseudorandom function, which the
+owner evaluates by sending its blinded list round the ring. The union of the tags is public, and
+its order is that of the rows. A party recognises only its own tags in it.
+"""
 
 from collections.abc import Sequence
 
@@ -34,7 +39,8 @@ async def outer_join(net: Network, ids: Sequence[bytes]) -> tuple[int, NDArray[n
             f"{MAX_UNALIGNED_IDS:,}; give every party the same ids, which align at once"
         )
     if net.me == 0:
-        seconds = (3 * net.size - 1) * sum(sizes) * SECONDS_PER_MULTIPLICATION / core_count()
+        per_id = 3 * net.size - 1  # multiplications: to tag it, to encrypt it and to decrypt it
+        seconds = per_id * sum(sizes) * SECONDS_PER_MULTIPLICATION / core_count()
         net.report(Note(f"aligning {sum(sizes):,} ids takes about {max(seconds, 1):,.0f} s"))
 
     tags = await _tags(net, ids, sizes)

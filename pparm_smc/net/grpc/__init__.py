@@ -1,1 +1,1 @@
-"""."""
+"""The transport between processes: gRPC streams, over mutual TLS with pinned certificates."""

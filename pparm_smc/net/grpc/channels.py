@@ -1,4 +1,7 @@
-"""gRPC servers and channels with mutual TLS and pinned certificates. There is no other kind."""
+"""gRPC servers and channels with mutual TLS and pinned certificates, and their heartbeats.
+
+There is no other kind of channel. Heartbeats tell a slow end of a stream from a dead one.
+"""
 
 import queue
 from collections.abc import Iterable, Iterator, Sequence

@@ -37,7 +37,8 @@ async def padded_union(net: Network, mine: Mask) -> Mask:
     Assumes: semi-honest parties; DDH. Rounds: 2n + 1.
     """
     count, last = len(mine), net.size - 1
-    seconds = 2 * net.size**2 * count * SECONDS_PER_MULTIPLICATION / core_count()
+    multiplications = 2 * net.size**2 * count  # each party puts on, and takes off, each list's key
+    seconds = multiplications * SECONDS_PER_MULTIPLICATION / core_count()
     forecast(net, f"uniting {count:,} candidates", seconds)
 
     # Every party encrypts every list. Fakes are random, so they match nothing.

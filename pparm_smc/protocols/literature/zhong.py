@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from pparm_smc.crypto.paillier import Ciphertext, seconds_per_power, seconds_per_product
+from pparm_smc.crypto.paillier import Ciphertext, seconds_per_own_encryption, seconds_per_power
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates, Counts, Mask
 from pparm_smc.mpc.homomorphic.paillier import PaillierChannel
@@ -24,6 +24,7 @@ from pparm_smc.util.cores import core_count
 ALICE, BOB = 0, 1
 
 _TESTS_PER_BLOCK = 256
+_POWERS_PER_TEST = 2.3  # scaling, re-randomising, and a third of one to decrypt
 
 
 async def mine(party: Party) -> Findings:
@@ -95,8 +96,8 @@ async def _decide_jointly(
     # Alice's distinct parts are public, and each is encrypted once.
     hers = np.sort(np.where(columns.owner[itemsets] == ALICE, itemsets, -1), axis=1)
     _, first, part_of = np.unique(hers, axis=0, return_index=True, return_inverse=True)
-    encrypting = len(first) * columns.rows * key_bits / 32 * seconds_per_product(key_bits)
-    testing = len(itemsets) * least * 2.3 * seconds_per_power(key_bits) / core_count()
+    encrypting = len(first) * columns.rows * seconds_per_own_encryption(key_bits)
+    testing = len(itemsets) * least * _POWERS_PER_TEST * seconds_per_power(key_bits) / core_count()
     forecast(net, f"testing {len(itemsets):,} candidates", encrypting + testing)
 
     if net.me == ALICE:

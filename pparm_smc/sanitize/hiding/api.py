@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.source import Source
 from pparm_smc.data.writing.writer import check_rewrite, rewrite, write_baskets
 from pparm_smc.errors import InputError, PparmError, RunError
 from pparm_smc.job.thresholds import Threshold
@@ -30,6 +31,7 @@ from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Dataset
 from pparm_smc.sanitize.thresholds import Thresholds
 from pparm_smc.util.files import check_output
+from pparm_smc.util.options import keywords
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Sanitization:
     notes: list[str]
 
 
+@keywords(Source)
 def hide(
     data: Any,
     sensitive: Sensitive,
@@ -101,6 +104,7 @@ def hide(
     return HidingResult(sanitized.baskets, chosen.name, evaluation, notes)
 
 
+@keywords(Source)
 def evaluate(
     data: Any,
     released: Any,
@@ -119,6 +123,7 @@ def evaluate(
     return measure(before, original.release(released), patterns)
 
 
+@keywords(Source)
 def compare_hiding(
     data: Any,
     sensitive: Sensitive,

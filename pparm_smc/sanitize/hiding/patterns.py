@@ -112,7 +112,7 @@ def _parse(line: str, known: set[str]) -> Pattern | None:
         raise InputError(f"a rule needs an item, or {ANY}, on each side of {ARROW}")
     names = [tuple(sorted(filter(None, side))) for side in sides]
     wildcard = any(None in side for side in sides)
-    if wildcard and sides.count({None}) + all(None in side for side in sides) != 1:
+    if wildcard and ({None} not in sides or all(None in side for side in sides)):
         raise InputError(f"{ANY} stands alone on one side, as in a {ARROW} {ANY}")
     if both := set(names[0]) & set(names[1]):
         raise InputError(f"{shown(min(both))} is on both sides of the rule")

@@ -11,7 +11,7 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.catalog import load_catalog
-from pparm_smc.data.source import party_name
+from pparm_smc.data.source import Source, party_name
 from pparm_smc.data.writing.writer import write_baskets
 from pparm_smc.errors import InputError
 from pparm_smc.job.thresholds import Threshold
@@ -25,6 +25,7 @@ from pparm_smc.sanitize.randomize.distort import MaskPrivacy, distort, in_public
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates, standard_error
 from pparm_smc.sanitize.thresholds import Thresholds
 from pparm_smc.util.files import check_output
+from pparm_smc.util.options import keywords
 
 Catalog = str | os.PathLike[str] | Iterable[object]
 
@@ -36,6 +37,7 @@ class Randomized:
     notes: list[str]
 
 
+@keywords(Source)
 def randomize(
     data: Any,
     *,
@@ -72,6 +74,7 @@ def randomize(
     return Randomized(noisy, MaskPrivacy.of(baskets, chance), notes)
 
 
+@keywords(Source)
 def estimate(
     noisy: Any,
     *,
@@ -105,6 +108,7 @@ def estimate(
     )
 
 
+@keywords(Source)
 def evaluate_estimates(
     data: Any,
     noisy: Any,

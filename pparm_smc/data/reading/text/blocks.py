@@ -58,7 +58,8 @@ def habits(path: str, encoding: str) -> tuple[str, str]:
     """The file's byte-order mark, if it has one that the encoding does not imply, and line end."""
     with (gzip.open if is_gzip(path) else open)(path, "rt", encoding=encoding, newline="") as file:
         line = file.readline()
-    return "\ufeff" * line.startswith("\ufeff"), "\r\n" if line.endswith("\r\n") else "\n"
+    mark = "\ufeff" if line.startswith("\ufeff") else ""
+    return mark, "\r\n" if line.endswith("\r\n") else "\n"
 
 
 def _decoded(path: str, encoding: str) -> Iterator[bytes]:

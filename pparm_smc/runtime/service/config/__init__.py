@@ -1,1 +1,1 @@
-"""."""
+"""What an operator sets up: the party's folder, its key, the cards and the policy."""
