@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pparm_smc.crypto import group, shamir
+from pparm_smc.crypto import bits, group, shamir
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import Elements, PrimeField, Ring, WordRing
 from pparm_smc.crypto.shamir import interpolate as shamir_interpolate
@@ -24,6 +24,7 @@ from pparm_smc.mpc import sums
 from pparm_smc.mpc import threshold as comparison
 from pparm_smc.mpc.homomorphic.sums import KEY_HOLDER, encrypted_sum
 from pparm_smc.mpc.products import scalar as products
+from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.secure_or import secure_or as or_of_bits
 from pparm_smc.mpc.session import Session
@@ -128,7 +129,11 @@ async def scalar_product(session: Session, mine: ArrayLike) -> int:
     Reveals: that number. Assumes: semi-honest parties, of whom at most t collude.
     Rounds: a few for each party.
     """
-    return await products.scalar_product(session, _bits(mine).reshape(-1))
+    net, vector = session.net, _bits(mine).reshape(1, -1)
+    columns = Columns(net.me, vector.size, np.arange(net.size), bits.pack(vector))
+    counter = products.products_for(session, columns, vector.size)
+    shares = await counter.count(np.arange(net.size, dtype=np.int32)[None])
+    return int((await sums.secure_sum(session, shares, counter.ring, "scalar product"))[0])
 
 
 async def matrix_product(

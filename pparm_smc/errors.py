@@ -78,6 +78,10 @@ class RefusedError(PeerError):
         return cls(party, f"refused the job (its policy rule {rule}): {reason}", rule)
 
 
+class InvalidValueError(ValueError):
+    """A point, key or ciphertext that no honest party makes. The message names which."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or name the command that installs it."""
     try:

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.hiding_options import print_notes, threshold_options
-from pparm_smc.cli.options import source_options
+from pparm_smc.cli.options import print_notes, source_options, threshold_options
 from pparm_smc.cli.output import Destination, output_options
 
 _SAFE_STANDARD_ERRORS = 3

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.hiding_options import (
+from pparm_smc.cli.options import (
     json_option,
     print_json,
     print_notes,
     setting_options,
+    source_options,
     threshold_options,
     use_one_blas_thread,
 )
-from pparm_smc.cli.options import source_options
 from pparm_smc.util.text import printable
 
 

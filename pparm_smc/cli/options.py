@@ -1,14 +1,18 @@
 """The groups of options that several commands take."""
 
 import functools
-from collections.abc import Callable, Mapping
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import click
 
-from pparm_smc.job.spec import Job
+from pparm_smc.job.spec import Job, Thresholds
 from pparm_smc.net.settings import LinkSettings
+from pparm_smc.sanitize.options import HidingOptions
 from pparm_smc.util.options import Option, flag, options_of
+from pparm_smc.util.text import printable
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -46,6 +50,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
 }
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """One decorator for several options, which help lists in this order."""
@@ -72,10 +78,8 @@ def derived(options: Mapping[str, Option], *, lists: bool = False) -> Callable[[
     return together(*(as_flag(name, option) for name, option in options.items()))
 
 
-support_options = together(
-    click.option("--min-support", metavar="S", help=options_of(Job)["min_support"].help),
-    click.option("--min-count", type=int, metavar="K", help=options_of(Job)["min_count"].help),
-)
+setting_options = derived(options_of(HidingOptions))
+threshold_options = derived(options_of(Thresholds))
 job_options = together(
     derived(options_of(Job, LinkSettings)),
     click.option(
@@ -99,3 +103,17 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, settings in reversed(_OPTIONS.items()):
         click.option(f"--{name}", **settings)(gather)
     return gather
+
+
+def use_one_blas_thread() -> None:
+    """Call before numpy loads. The search's products are small, so more threads only spin."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(printable(f"Note: {note}"), err=True)
+
+
+def print_json(figures: dict[str, Any]) -> None:
+    click.echo(json.dumps(figures, indent=2))

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.hiding_options import json_option, print_json, print_notes
-from pparm_smc.cli.options import source_options
+from pparm_smc.cli.options import json_option, print_json, print_notes, source_options
 from pparm_smc.util.text import printable
 
 

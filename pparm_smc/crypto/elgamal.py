@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.errors import require
+from pparm_smc.errors import InvalidValueError, require
 
 ECC = require("Crypto.PublicKey.ECC", "elgamal")
 
@@ -22,10 +22,6 @@ _ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 # From its coordinates, so that the library knows it and uses its tables.
 _GENERATOR = ECC.EccPoint(*ECC.construct(curve=_CURVE, d=1).pointQ.xy, _CURVE)
 _HALF = POINT_BYTES // 2
-
-
-class InvalidElGamalError(ValueError):
-    """A point or ciphertext that no honest party makes. The message names which."""
 
 
 class Ciphertext(NamedTuple):
@@ -54,7 +50,7 @@ def decode(octets: NDArray[np.uint8]) -> list[Point]:
     try:
         return [ECC.EccPoint(x, y, _CURVE) for x, y in pairs]
     except ValueError as error:
-        raise InvalidElGamalError("a point that is not on the curve") from error
+        raise InvalidValueError("a point that is not on the curve") from error
 
 
 class PrivateKey:
@@ -80,7 +76,7 @@ class PrivateKey:
             point = point + -self._stride
             self._logarithms[_coordinates(self._stride)] = len(self._logarithms)
             self._stride += _GENERATOR
-        raise InvalidElGamalError("a ciphertext that holds no count")
+        raise InvalidValueError("a ciphertext that holds no count")
 
 
 def _coordinates(point: Point) -> tuple[int, int]:

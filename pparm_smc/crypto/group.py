@@ -10,6 +10,8 @@ import numpy as np
 import rbcl
 from numpy.typing import NDArray
 
+from pparm_smc.errors import InvalidValueError
+
 POINT_BYTES = 32
 Points = NDArray[np.uint8]
 
@@ -25,15 +27,11 @@ add: Callable[[bytes, bytes], bytes] = rbcl.crypto_core_ristretto255_add
 subtract: Callable[[bytes, bytes], bytes] = rbcl.crypto_core_ristretto255_sub
 
 
-class InvalidPointError(ValueError):
-    """Bytes that encode no point of the group, or its identity."""
-
-
 def multiply(scalar: bytes, point: bytes) -> bytes:
     try:
         product: bytes = rbcl.crypto_scalarmult_ristretto255(scalar, point)
     except RuntimeError as error:
-        raise InvalidPointError from error
+        raise InvalidValueError("a point that is not in the group") from error
     return product
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc import limits
-from pparm_smc.errors import InputError, require
+from pparm_smc.errors import InputError, InvalidValueError, require
 from pparm_smc.util.cores import on_all_cores
 
 gmpy2 = require("gmpy2", "paillier")
@@ -28,10 +28,6 @@ _SECONDS_AT_2048_BITS = 4e-6
 _GROWTH = 1.7  # of GMP's multiplication with the length, at these sizes
 _PRODUCTS_PER_EXPONENT_BIT = 1.2
 _COST_OF_AN_ENTRY = 3  # of building it, over that of using it
-
-
-class InvalidPaillierError(ValueError):
-    """A key, ciphertext or plaintext that no honest party makes. The message names which."""
 
 
 def seconds_per_product(key_bits: int) -> float:
@@ -70,7 +66,7 @@ class Packing:
             used = min(self.slots, count - len(numbers))
             slots = gmpy2.unpack(gmpy2.mpz(plaintext), self.slot_bits)
             if len(slots) > used:
-                raise InvalidPaillierError("a ciphertext whose slots overflow")
+                raise InvalidValueError("a ciphertext whose slots overflow")
             numbers += [*map(int, slots), *[0] * (used - len(slots))]
         return numbers
 
@@ -88,7 +84,7 @@ class PublicKey:
     def decode(cls, octets: Octets) -> "PublicKey":
         n = int.from_bytes(octets.data, "little")
         if n.bit_length() != 8 * len(octets) or gmpy2.gcd(n, _SMALL_PRIMES) != 1:
-            raise InvalidPaillierError("a Paillier key that is not valid")
+            raise InvalidValueError("a Paillier key that is not valid")
         return cls(n)
 
     def encode(self) -> Octets:
@@ -146,7 +142,7 @@ class PublicKey:
     def decode_ciphertexts(self, octets: Octets) -> list[Ciphertext]:
         ciphertexts = [gmpy2.mpz.from_bytes(row.tobytes(), "little") for row in octets]
         if any(c >= self.n_square or gmpy2.gcd(c, self.n) != 1 for c in ciphertexts):
-            raise InvalidPaillierError("a Paillier ciphertext that is not valid")
+            raise InvalidValueError("a Paillier ciphertext that is not valid")
         return ciphertexts
 
     def _powers(self, pairs: Sequence[tuple[Any, int]]) -> list[Ciphertext]:

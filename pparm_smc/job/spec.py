@@ -12,8 +12,8 @@ from typing import Any, Literal, get_args
 from pparm_smc import limits
 from pparm_smc.errors import InputError, LimitError, require
 from pparm_smc.job.registry import PROTOCOLS, Partition, Protocol, find_protocol
-from pparm_smc.job.thresholds import parse_confidence, parse_support
-from pparm_smc.util.options import Axis, flag, option, parse_options, whole_number
+from pparm_smc.job.thresholds import minimum_count, parse_confidence, parse_support
+from pparm_smc.util.options import Axis, flag, option, parse_options, take_options, whole_number
 
 Join = Literal["outer", "inner"]
 _count = whole_number(1, limits.MAX_ROWS)
@@ -39,8 +39,8 @@ def _truth(typed: Any) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
-    """What to mine, and by which protocol. Thresholds are exact fractions."""
+class Thresholds:
+    """What counts as a pattern, for a job and for sanitising alike. Shares are exact fractions."""
 
     min_support: Fraction | None = option(
         "The least share of transactions: 0.01 or 1%.",
@@ -55,9 +55,30 @@ class Job:
         axis=Axis("count", "Minimum count", "{:,}".format),
     )
     min_confidence: Fraction | None = option(
-        "Also make rules, of this confidence.", "C", parse_confidence
+        "Also take rules, of at least this confidence.", "C", parse_confidence
     )
     max_length: int | None = option("The most items in an itemset.", "K", _count)
+
+    @staticmethod
+    def take(typed: dict[str, Any]) -> "Thresholds":
+        """Remove these options from a function's keywords, and parse them."""
+        thresholds = Thresholds(**parse_options(Thresholds, take_options(Thresholds, typed)))
+        thresholds.check()
+        return thresholds
+
+    def check(self) -> None:
+        if (self.min_support is None) == (self.min_count is None):
+            raise InputError("give either --min-support or --min-count")
+
+    def count_for(self, transactions: int) -> int:
+        """The least count that is frequent among this many transactions."""
+        return minimum_count(transactions, self.min_support, self.min_count)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Thresholds):
+    """What to mine, and by which protocol."""
+
     partition: Partition = option(
         "Parties have different records, or different facts about the same ones.  "
         "[default: horizontal]",
@@ -168,8 +189,7 @@ def check_takers(options: dict[str, Any], protocols: list[Protocol]) -> None:
 
 def _check(job: Job, parties: int) -> None:
     """Refuse an impossible job, before anything is sent."""
-    if (job.min_support is None) == (job.min_count is None):
-        raise InputError("give either --min-support or --min-count")
+    job.check()
     if job.join == "inner" and job.partition != "vertical":
         raise InputError("--join inner needs --partition vertical")
     check_takers(vars(job), [job.protocol])

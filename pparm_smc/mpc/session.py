@@ -5,7 +5,7 @@ from typing import Literal
 
 from pparm_smc.errors import InputError
 from pparm_smc.mpc.backends.gates import Gates
-from pparm_smc.mpc.backends.replicated import ReplicatedGates
+from pparm_smc.mpc.backends.honest_majority import ReplicatedGates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.backends.shamir import ShamirGates
 from pparm_smc.net.network import Network

@@ -6,12 +6,12 @@ import math
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pparm_smc.errors import PeerError, PparmError
+from pparm_smc.errors import InvalidValueError, PeerError, PparmError
 from pparm_smc.net.events import Event
 from pparm_smc.net.link_pb2 import Abort, Empty, Frame
 from pparm_smc.net.mailbox import Mailbox
@@ -129,6 +129,14 @@ class Network:
     def blame(self, party: int, problem: str) -> PeerError:
         return PeerError(self.names[party], problem)
 
+    @contextmanager
+    def blaming(self, sender: int) -> Iterator[None]:
+        """Blame the sender for any invalid point, key or ciphertext in the block."""
+        try:
+            yield
+        except InvalidValueError as error:
+            raise self.blame(sender, f"sent {error}") from error
+
     def opened(self, label: str, value: Output) -> Output:
         """Record that this party has learned `value`. Everything that is opened comes here."""
         if self.declared is not None and label not in self.declared:
@@ -211,7 +219,7 @@ class Subnet(Network):
 
     def __init__(self, whole: Network, members: Sequence[int]) -> None:
         names = [whole.names[member] for member in members]
-        super().__init__(names, members.index(whole.me), whole.mailbox, _no_post, whole.meter)
+        super().__init__(names, members.index(whole.me), whole.mailbox, whole._post, whole.meter)
         self.view, self.report, self.declared = whole.view, whole.report, whole.declared
         self._whole, self._members = whole, members
 
@@ -220,7 +228,3 @@ class Subnet(Network):
 
     async def receive(self, sender: int, label: str, dtype: DTypeLike, shape: Shape) -> Array:
         return await self._whole.receive(self._members[sender], label, dtype, shape)
-
-
-def _no_post(receiver: int, frame: object) -> NoReturn:
-    raise RuntimeError("only the whole network starts and ends a job")

@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.errors import PublicLimitError, RefusedError
 from pparm_smc.job.spec import Job
-from pparm_smc.job.thresholds import minimum_count, simplest_ratio
+from pparm_smc.job.thresholds import simplest_ratio
 from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Counts, Mask
@@ -112,7 +112,7 @@ class Release:
             raise PublicLimitError(
                 f"the parties together may have at most {MAX_ROWS:,} transactions"
             )
-        min_count = minimum_count(transactions, self._job.min_support, self._job.min_count)
+        min_count = self._job.count_for(transactions)
         self._goal = Goal(transactions, min_count)
         self.bounds.check_goal(self._goal)
         return self._goal

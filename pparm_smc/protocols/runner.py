@@ -1,18 +1,20 @@
-"""One party's side of a job from start to finish, the same for local and served parties."""
+"""One party's side of a job from start to result, the same for local and served parties."""
 
 import hashlib
 import importlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job
+from pparm_smc.mining.rules import confident_rules
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.protocols.party import Findings, Party, Records
 from pparm_smc.protocols.release import Release
+from pparm_smc.results.result import Result
 from pparm_smc.version import __version__
 
 if TYPE_CHECKING:  # the launcher imports this module, and needs no network
@@ -64,3 +66,33 @@ def _within_catalog(net: "Network", baskets: Records, catalog: tuple[str, ...]) 
     outside = len(baskets.names) - len(listed)
     net.report(Note(f"{outside:,} of its items are not in the catalog, and are not mined"))
     return baskets.select(listed)
+
+
+def make_result(
+    job: Job,
+    parties: Sequence[str],
+    findings: Findings,
+    cost: dict[str, Any],
+) -> Result:
+    rules = findings.rules
+    if rules is None and job.min_confidence is not None:
+        rules = confident_rules(findings.itemsets, job.min_confidence)
+    said = {
+        *Result.__dataclass_fields__,
+        "hide_supports",
+    }  # the result has these under its own names
+    details = {
+        k: value for k, value in job.summary().items() if value is not None and k not in said
+    }
+    return Result(
+        found=findings.itemsets,
+        found_rules=rules,
+        transactions=findings.goal.transactions,
+        min_count=findings.goal.min_count,
+        min_confidence=job.min_confidence,
+        protocol=job.protocol.name,
+        parties=list(parties),
+        revealed=findings.revealed,
+        cost=cost,
+        details=details,
+    )

@@ -9,8 +9,7 @@ import numpy as np
 from pparm_smc.limits import MAX_DISTINCT_ITEMS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.products.base import ScalarProducts
-from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.products.plan import Columns, ScalarProducts
 from pparm_smc.mpc.products.scalar import products_for
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session

@@ -13,7 +13,16 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from pparm_smc.errors import InputError, PparmError
 
@@ -135,7 +144,7 @@ def keywords(*groups: Any) -> Callable[[Callable[Arguments, Output]], Callable[A
 
 def _annotations(groups: Collection[Any]) -> Iterator[tuple[str, Any]]:
     for group in groups:
-        for name, annotation in group.__annotations__.items():
+        for name, annotation in get_type_hints(group).items():
             yield name, annotation
             each = getattr(group, "__dataclass_fields__", {}).get(name)
             if each and each.metadata[Option].opposite:

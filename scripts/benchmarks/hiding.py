@@ -15,12 +15,12 @@ from benchmarks.harness import miners
 from benchmarks.harness.bench import Bench, MissingError, Sample
 from benchmarks.harness.commands import PPARM, run_command
 from benchmarks.harness.tables import Table, Target, worst
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.sanitize.hiding.api import compare_hiding
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.hiding.registry import ALGORITHMS, DEFAULT
 from pparm_smc.sanitize.inputs import Dataset
-from pparm_smc.sanitize.thresholds import Thresholds
 
 SEED = 2027
 SIZES = (10, 50)
@@ -64,7 +64,9 @@ def run(bench: Bench) -> list[Table]:
 
 def draw(bench: Bench, case: Case, size: int) -> Path:
     """A file of random sensitive patterns."""
-    thresholds = Thresholds.parse(f"{case.percent}%", None, case.confidence, None)
+    thresholds = Thresholds.take(
+        {"min_support": f"{case.percent}%", "min_confidence": case.confidence}
+    )
     mined = MinedDatabase(Dataset(bench.dataset(case.file), {}).baskets, thresholds)
     if case.confidence:
         patterns = mined.rule_patterns(slice(None))

@@ -12,7 +12,8 @@ from phe import paillier as phe
 
 from pparm_smc import InputError
 from pparm_smc.crypto import paillier
-from pparm_smc.crypto.paillier import InvalidPaillierError, Packing, PrivateKey, PublicKey
+from pparm_smc.crypto.paillier import Packing, PrivateKey, PublicKey
+from pparm_smc.errors import InvalidValueError
 
 BITS = 2048
 
@@ -99,17 +100,17 @@ def test_packed_numbers_add_slot_by_slot(slot_bits, data):
 
 
 def test_a_plaintext_beyond_its_slots_is_refused():
-    with pytest.raises(InvalidPaillierError, match="overflow"):
+    with pytest.raises(InvalidValueError, match="overflow"):
         Packing(BITS, 8).unpack([2**24], 3)
 
 
 def test_invalid_ciphertexts_are_refused(key):
     for invalid in (0, key.primes[0], key.public.n, key.public.n_square + 1):
-        with pytest.raises(InvalidPaillierError, match="ciphertext"):
+        with pytest.raises(InvalidValueError, match="ciphertext"):
             key.public.decode_ciphertexts(octets(invalid, BITS // 4)[None])
 
 
 @pytest.mark.parametrize("n", [0, 2**1023 + 1155, 2**2047, 2**2048 - 1], ids=range(4))
 def test_invalid_keys_are_refused(n):
-    with pytest.raises(InvalidPaillierError, match="key"):
+    with pytest.raises(InvalidValueError, match="key"):
         PublicKey.decode(octets(n, BITS // 8))

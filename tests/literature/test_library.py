@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from pparm_smc import InputError, blocks
 from pparm_smc.crypto import elgamal
+from pparm_smc.errors import InvalidValueError
 from tests.literature.support import TOY_KEY_BITS
 
 strings = st.sets(st.sampled_from(["", "a", "A", " a", "a\0", "a\x01", "é", "😀", "x" * 300]))
@@ -145,5 +146,5 @@ def test_elgamal_finds_every_count_up_to_its_bound_and_no_other():
     numbers = [0, 1, 2, 3, 100_000, *range(430, 470), 0]
     assert [decrypted(number, number) for number in numbers] == numbers
     for number in (8, 100_001):
-        with pytest.raises(elgamal.InvalidElGamalError):
+        with pytest.raises(InvalidValueError):
             decrypted(number, number - 1)

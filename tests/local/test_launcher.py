@@ -113,7 +113,7 @@ def test_a_bug_in_a_protocol_names_the_party():
 def test_parties_end_with_their_launcher(blow):
     script = """
 import os, time
-from pparm_smc.party.run import run
+from pparm_smc.runtime.local.run import run
 
 async def protocol(net, me):
     os.write(1, b"%d\\n" % os.getpid())

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from pparm_smc.blocks import scalar_product
 from pparm_smc.crypto import group
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
@@ -12,7 +13,7 @@ from pparm_smc.errors import PeerError
 from pparm_smc.mpc.backends import shamir as shamir_gates
 from pparm_smc.mpc.backends.gmw import GmwGates
 from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
-from pparm_smc.mpc.products.scalar import matrix_product, scalar_product
+from pparm_smc.mpc.products.scalar import matrix_product
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets import names as announce

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from pparm_smc import InputError
 from pparm_smc.mpc import threshold
-from pparm_smc.mpc.products import base as product
 from pparm_smc.mpc.products import ot as ot_products
+from pparm_smc.mpc.products import plan as product
 from pparm_smc.mpc.products import shamir as shamir_products
 from pparm_smc.mpc.sets import okvs
 from tests.protocols.cases import (

@@ -37,7 +37,7 @@ def visit(browser, tmp_path):
 
     def visit(subject, width=1280):
         path = tmp_path / f"page-{len(opened)}.html"
-        if hasattr(subject, "walk"):
+        if hasattr(subject, "walkthrough"):
             subject.save(path)
         else:
             write_report(subject, path)

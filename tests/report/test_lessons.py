@@ -121,7 +121,7 @@ def test_items_cannot_steer_the_terminal():
         ("secure-sum", [3], {}, "give 2 to 6 numbers"),
         ("secure-sum", [3, "1.5"], {}, "'1.5' is not a whole number"),
         ("secure-sum", [3, "9" * 5000], {}, "is not a whole number"),
-        ("secure-sum", [], {"threshold": 3}, "takes no --threshold"),
+        ("secure-sum", [], {"threshold": 3}, "takes no `threshold`"),
         ("set-union", ["a", " , "], {}, "is not a set"),
         ("scalar-product", ["101", "10"], {}, "differ in length"),
         ("scalar-product", ["121", "101"], {}, "is not a column"),

@@ -161,11 +161,11 @@ def test_a_margin_hides_at_lower_thresholds():
         ("ab>c", "rrlr", {}, "one item on the left"),
         ("ab", "minifa", {}, "the nearest: minfia"),
         ("ab", "guided", {"window": 5}, "`window` applies only to swa"),
-        ("ab", "swa", {"window": 0}, "1 or more"),
+        ("ab", "swa", {"window": 0}, "from 1"),
         ("ab", "iga", {"disclosure": 1}, "below 1"),
         ("ab", "inline", {"time_limit": float("nan")}, "above 0"),
         ("a>b", "guided", {"min_confidence": None}, "needs min_confidence"),
-        ("ab", "guided", {"min_support": 0.5}, "one of min_support and min_count"),
+        ("ab", "guided", {"min_support": 0.5}, "either min_support or min_count"),
     ],
 )
 def test_what_does_not_fit_says_why(patterns, algorithm, options, message):

@@ -10,6 +10,7 @@ import pytest
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import RunError
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.sanitize.hiding.api import evaluate
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
@@ -17,7 +18,6 @@ from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.hiding.side_effects import SupportTracker
 from pparm_smc.sanitize.randomize.distort import privacy_percent
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates
-from pparm_smc.sanitize.thresholds import Thresholds
 from tests.sanitize.support import baskets, edited, edits, found, hidden, lines
 
 BOOK = "abf abcd acf a be abcde d abce bc acde"
@@ -29,7 +29,7 @@ WANG_THRESHOLDS = {"min_support": "33%", "min_confidence": "70%"}
 
 
 def border(rows, itemsets, min_count):
-    mined = MinedDatabase(Baskets.of(baskets(rows)), Thresholds(count=min_count))
+    mined = MinedDatabase(Baskets.of(baskets(rows)), Thresholds(min_count=min_count))
     patterns = [Pattern((), tuple(itemset)) for itemset in itemsets.split()]
     tracker = SupportTracker(WorkingDatabase(mined.baskets, patterns, mined.thresholds), mined)
     return set(map("".join, mined.itemsets.tuples(tracker.positive_border)))

@@ -9,7 +9,6 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets, end_to_end
 from pparm_smc.job.spec import Job
-from pparm_smc.job.thresholds import minimum_count
 from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.rules import Rules, confident_rules
@@ -28,7 +27,7 @@ class Pooled(NamedTuple):
             sets = [each.select(sorted(set(job.catalog) & set(each.names))) for each in sets]
         joined = job.partition == "vertical" and len(sets) > 1
         whole = _side_by_side(sets, job.join == "inner") if joined else end_to_end(sets)
-        min_count = minimum_count(len(whole), job.min_support, job.min_count)
+        min_count = job.count_for(len(whole))
         itemsets = mine_baskets(whole, min_count, job.max_length)
         if joined:
             itemsets = _named_as_in_results(itemsets, names)

@@ -5,8 +5,7 @@ Each pair runs 128 base OTs on ristretto255, after Chou and Orlandi, with the ro
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 
@@ -52,7 +51,7 @@ class RandomOt:
             offer = publics[peer].tobytes()
             delta = net.kept("base choices", bits.unpack(Prg().array([2], np.uint64)))
             scalars = [group.random_scalar() for _ in range(BASE_OTS)]
-            with points_from(net, peer):
+            with net.blaming(peer):
                 common = [group.multiply(scalar, offer) for scalar in scalars]
             # Both answers are worked out, so that the time taken does not depend on the choices.
             for_zero = [group.times_generator(scalar) for scalar in scalars]
@@ -67,7 +66,7 @@ class RandomOt:
         for peer in net.others:
             shape = (BASE_OTS, group.POINT_BYTES)
             answers = await net.receive(peer, "base answers", np.uint8, shape)
-            with points_from(net, peer):
+            with net.blaming(peer):
                 common = [group.multiply(secret, answer) for answer in group.unstack(answers)]
             pairs = [
                 (seed(me, peer, index, point), seed(me, peer, index, group.subtract(point, shift)))
@@ -94,12 +93,3 @@ class RandomOt:
         keys = spread(keys) if spread else keys
         for_zero, for_one = sender.pads(keys, sender.other_keys(keys))
         return for_zero, for_one
-
-
-@contextmanager
-def points_from(net: Network, sender: int) -> Iterator[None]:
-    """Blame the sender for any invalid point in the block."""
-    try:
-        yield
-    except group.InvalidPointError as error:
-        raise net.blame(sender, "sent a point that is not in the group") from error

@@ -1,13 +1,11 @@
 """Paillier keys and ciphertexts between parties. Whatever is not valid is blamed on its sender."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 
 from pparm_smc.crypto.paillier import (
     Ciphertext,
-    InvalidPaillierError,
     Packing,
     PrivateKey,
     PublicKey,
@@ -37,7 +35,7 @@ class PaillierChannel:
                 net.send_to(net.others, "public key", private.public.encode())
                 return cls(net, holder, private.public, private)
             octets = await net.receive(holder, "public key", np.uint8, [bits // 8])
-            with paillier_from(net, holder):
+            with net.blaming(holder):
                 return cls(net, holder, PublicKey.decode(octets), None)
 
     @property
@@ -59,17 +57,8 @@ class PaillierChannel:
     async def receive(self, sender: int, label: str, count: int) -> list[Ciphertext]:
         shape = (count, self.public.ciphertext_bytes)
         octets = await self.net.receive(sender, label, np.uint8, shape)
-        with paillier_from(self.net, sender):
+        with self.net.blaming(sender):
             return self.public.decode_ciphertexts(octets)
-
-
-@contextmanager
-def paillier_from(net: Network, sender: int) -> Iterator[None]:
-    """Blame the sender for anything invalid in the block."""
-    try:
-        yield
-    except InvalidPaillierError as error:
-        raise net.blame(sender, f"sent {error}") from error
 
 
 class PaillierCounts:
@@ -89,5 +78,5 @@ class PaillierCounts:
         return self._link.public.add(ciphertexts)
 
     def decrypt(self, ciphertexts: list[Ciphertext], counts: int, sender: int) -> list[int]:
-        with paillier_from(self._link.net, sender):
+        with self._link.net.blaming(sender):
             return self._packing.unpack(self._link.decrypt(ciphertexts), counts)

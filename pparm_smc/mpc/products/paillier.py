@@ -13,9 +13,8 @@ from pparm_smc.crypto.paillier import (
 )
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.mining.itemsets import Candidates, Mask
-from pparm_smc.mpc.homomorphic.paillier import PaillierChannel, paillier_from
-from pparm_smc.mpc.products.base import ScalarProducts
-from pparm_smc.mpc.products.plan import Columns, Plan
+from pparm_smc.mpc.homomorphic.paillier import PaillierChannel
+from pparm_smc.mpc.products.plan import Columns, Plan, ScalarProducts
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.network import Network
 from pparm_smc.net.progress import forecast, paced
@@ -109,7 +108,7 @@ class PaillierProducts(ScalarProducts):
         masked = []
         for block in paced(net, f"{step}: replies", partners, _REPLIES_PER_BLOCK):
             replies = await link.receive(other, "masked sums", block.stop - block.start)
-            with paillier_from(net, other):
+            with net.blaming(other):
                 masked += [packing.unpack([sums], len(parts)) for sums in link.decrypt(replies)]
         return self._reduce(net.kept("masked counts", masked))
 

@@ -6,11 +6,9 @@ from numpy.typing import ArrayLike
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
-from pparm_smc.mpc.products.base import ScalarProducts
-from pparm_smc.mpc.products.plan import Columns
+from pparm_smc.mpc.products.plan import Columns, ScalarProducts
 from pparm_smc.mpc.products.shamir import ShamirProducts
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.sums import secure_sum
 
 
 def products_for(session: Session, columns: Columns, largest: int) -> ScalarProducts:
@@ -36,17 +34,3 @@ async def matrix_product(
     products = products_for(session, columns, 2 * rows + 2)
     shares = await products.count(np.stack([left, right + widths[0]], axis=1))
     return shares.reshape(widths), products.ring
-
-
-async def scalar_product(session: Session, mine: ArrayLike) -> int:
-    """The number of positions at which every party's vector of bits has a 1.
-
-    Reveals: that number. Assumes: at most t parties collude.
-    Rounds: those of `ScalarProducts`, and 1.
-    """
-    net = session.net
-    vector = np.asarray(mine, np.bool_)
-    columns = Columns(net.me, len(vector), np.arange(net.size), bits.pack(vector[None]))
-    products = products_for(session, columns, len(vector))
-    shares = await products.count(np.arange(net.size, dtype=np.int32)[None])
-    return int((await secure_sum(session, shares, products.ring, "scalar product"))[0])

@@ -14,8 +14,7 @@ from pparm_smc.crypto import bits, shamir
 from pparm_smc.crypto.rings import MAX_PRIME_BITS, Elements, PrimeField
 from pparm_smc.errors import PublicLimitError
 from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.products.base import ScalarProducts
-from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan
+from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan, ScalarProducts
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.events import Progress
 from pparm_smc.util.arrays import slices

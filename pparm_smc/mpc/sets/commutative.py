@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
 from pparm_smc.mining.itemsets import Counts
-from pparm_smc.mpc.backends.ot import points_from
 from pparm_smc.net.events import Progress
 from pparm_smc.net.network import AtMost, Network
 from pparm_smc.util.cores import on_all_cores
@@ -32,7 +31,7 @@ def apply_key(net: Network, key: bytes, points: Points, sender: int, step: str) 
         return b"".join([group.multiply(key, point) for point in task])
 
     done = []
-    with points_from(net, sender):
+    with net.blaming(sender):
         for products in on_all_cores(multiply, range(0, len(points), _POINTS_PER_TASK)):
             done.append(products)
             net.report(Progress(step, min(len(done) * _POINTS_PER_TASK, len(points)), len(points)))

@@ -1,7 +1,6 @@
 """`elgamal-sum`: elliptic-curve counting, in the manner of Chahar et al. (2017)."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -74,7 +73,7 @@ class _ElGamalCounts:
         assert key is not None
         self.net.count_public_key_operations(counts)
         points = _on_all_cores(key.unmask, ciphertexts)
-        with _elgamal_from(self.net, sender):
+        with self.net.blaming(sender):
             return [key.logarithm(point, self.bound) for point in points]
 
     def send(self, receiver: int, label: str, ciphertexts: list[Ciphertext]) -> None:
@@ -92,13 +91,5 @@ def _on_all_cores(work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
 
 async def _receive_points(net: Network, sender: int, label: str, count: int) -> list[Point]:
     octets = await net.receive(sender, label, np.uint8, (count, POINT_BYTES))
-    with _elgamal_from(net, sender):
+    with net.blaming(sender):
         return elgamal.decode(octets)
-
-
-@contextmanager
-def _elgamal_from(net: Network, sender: int) -> Iterator[None]:
-    try:
-        yield
-    except elgamal.InvalidElGamalError as error:
-        raise net.blame(sender, f"sent {error}") from error

@@ -31,7 +31,7 @@ def run_job(
         roster.append(next(n for n in ("dealer", "dealer-2", "dealer-3") if n not in names))
     preload = ["pparm_smc.runtime.local.party", job.protocol.module(job.partition)]
     with local_parties(roster, link, transport, preload) as run_tasks:
-        from pparm_smc.protocols.results import make_result
+        from pparm_smc.protocols.runner import make_result
         from pparm_smc.runtime.local.party import mine_locally
 
         data = [*deal(), None][: len(roster)]  # a dealer has none

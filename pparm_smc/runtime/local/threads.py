@@ -7,11 +7,30 @@ from functools import partial
 from typing import Any
 
 from pparm_smc.errors import PeerError
-from pparm_smc.net.memory import MemoryHub
+from pparm_smc.net.link_pb2 import Frame
+from pparm_smc.net.mailbox import Mailbox
+from pparm_smc.net.meter import Meter
+from pparm_smc.net.network import Network
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.task import Finished, Outcome, Task, TaskListener
 
 _SECONDS_BETWEEN_CHECKS = 0.5
+
+
+class MemoryHub:
+    """Joins the parties of one job."""
+
+    def __init__(self, names: Sequence[str], link: LinkSettings) -> None:
+        self._names = names
+        self.mailboxes = [Mailbox(names, me, link, remote=False) for me in range(len(names))]
+
+    def network(self, me: int) -> Network:
+        """Call it on the party's own thread, whose CPU time is the one that is metered."""
+        meter = Meter(time.thread_time)
+        return Network(self._names, me, self.mailboxes[me], partial(self._post, me), meter)
+
+    def _post(self, sender: int, receiver: int, frame: Frame) -> None:
+        self.mailboxes[receiver].put(sender, frame, frame.ByteSize())
 
 
 def run_threads(

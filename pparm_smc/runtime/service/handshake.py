@@ -25,8 +25,7 @@ from pparm_smc.net.network import PIECE_BYTES, Network
 from pparm_smc.net.party_pb2 import Failure, Reply
 from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Goal, Release
-from pparm_smc.protocols.results import make_result
-from pparm_smc.protocols.runner import take_part
+from pparm_smc.protocols.runner import make_result, take_part
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import partition_refusal, refusal
 from pparm_smc.runtime.service.costs import encode_cost

@@ -17,7 +17,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import Source
 from pparm_smc.data.writing.writer import check_rewrite, rewrite, write_baskets
 from pparm_smc.errors import InputError, PparmError, RunError
-from pparm_smc.job.thresholds import Threshold
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding import registry
 from pparm_smc.sanitize.hiding.comparison import HidingComparison, HidingTrial
@@ -26,10 +26,10 @@ from pparm_smc.sanitize.hiding.metrics import Evaluation, measure
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, Sensitive, listed, read_patterns
 from pparm_smc.sanitize.hiding.registry import ALGORITHMS, DEFAULT, Algorithm
-from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
+from pparm_smc.sanitize.hiding.task import HidingTask
 from pparm_smc.sanitize.hiding.unknowns import as_table_cells, certain
 from pparm_smc.sanitize.inputs import Dataset
-from pparm_smc.sanitize.thresholds import Thresholds
+from pparm_smc.sanitize.options import HidingOptions, lowered
 from pparm_smc.util.files import check_output
 from pparm_smc.util.options import keywords
 
@@ -54,21 +54,13 @@ class Sanitization:
     notes: list[str]
 
 
-@keywords(Source)
+@keywords(Thresholds, HidingOptions, Source)
 def hide(
     data: Any,
     sensitive: Sensitive,
     *,
-    min_support: Threshold | None = None,
-    min_count: int | None = None,
-    min_confidence: Threshold | None = None,
-    max_length: int | None = None,
     algorithm: str = DEFAULT,
     output: str | os.PathLike[str] | None = None,
-    margin: Threshold | None = None,
-    disclosure: Threshold | None = None,
-    window: int | None = None,
-    time_limit: float | None = None,
     allow_visible: bool = False,
     **reading: Any,
 ) -> HidingResult:
@@ -77,9 +69,9 @@ def hide(
     The result is mined again. If a pattern still shows, this raises `RunError` and writes nothing,
     unless `allow_visible`. `output` gets a file's own layout, and data in memory as baskets.
     """
-    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    thresholds = Thresholds.take(reading)
     chosen = registry.find_algorithm(algorithm)
-    options = registry.parse_options([chosen], margin, disclosure, window, time_limit)
+    options = registry.take_hiding_options([chosen], reading)
     original = Dataset(data, reading)
     if output is not None:
         check_output(Path(output), original.files(sensitive))
@@ -104,48 +96,35 @@ def hide(
     return HidingResult(sanitized.baskets, chosen.name, evaluation, notes)
 
 
-@keywords(Source)
+@keywords(Thresholds, Source)
 def evaluate(
     data: Any,
     released: Any,
     sensitive: Sensitive,
-    *,
-    min_support: Threshold | None = None,
-    min_count: int | None = None,
-    min_confidence: Threshold | None = None,
-    max_length: int | None = None,
     **reading: Any,
 ) -> Evaluation:
     """Mine the original and a release in the same layout, and measure the differences."""
-    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    thresholds = Thresholds.take(reading)
     original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     return measure(before, original.release(released), patterns)
 
 
-@keywords(Source)
+@keywords(Thresholds, HidingOptions, Source)
 def compare_hiding(
     data: Any,
     sensitive: Sensitive,
     *,
-    min_support: Threshold | None = None,
-    min_count: int | None = None,
-    min_confidence: Threshold | None = None,
-    max_length: int | None = None,
     algorithms: Sequence[str] | str = "all",
-    margin: Threshold | None = None,
-    disclosure: Threshold | None = None,
-    window: int | None = None,
-    time_limit: float | None = None,
     on_start: Callable[[str], None] = lambda name: None,
     **reading: Any,
 ) -> HidingComparison:
     """Run each algorithm that fits, and measure it. `on_start` is told each one's name."""
-    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    thresholds = Thresholds.take(reading)
     names = algorithms.split(",") if isinstance(algorithms, str) else list(algorithms)
     named = ALGORITHMS if names == ["all"] else map(registry.find_algorithm, names)
     chosen = list(dict.fromkeys(named))
-    options = registry.parse_options(chosen, margin, disclosure, window, time_limit)
+    options = registry.take_hiding_options(chosen, reading)
     original = Dataset(data, reading)
     before, patterns = _prepare(original, sensitive, thresholds)
     # Mining the original comes first, or the first algorithm would be timed with it.
@@ -173,7 +152,7 @@ def _prepare(
 ) -> tuple[MinedDatabase, list[Pattern]]:
     patterns = read_patterns(sensitive, original.baskets.names, original.source.encoding)
     rules = [pattern for pattern in patterns if pattern.is_rule]
-    if rules and thresholds.confidence is None:
+    if rules and thresholds.min_confidence is None:
         raise InputError(f"a sensitive rule needs --min-confidence: {listed(rules, 2)}")
     return MinedDatabase(original.baskets, thresholds), patterns
 
@@ -203,7 +182,7 @@ def _sanitize(
     layout: str,
 ) -> Sanitization:
     """Edits can bring out a pattern that was not visible before, so there may be several rounds."""
-    thresholds = original.thresholds.lowered(options.margin)
+    thresholds = lowered(original.thresholds, options.margin)
     baskets, mined, kept_rows = original.baskets, original, np.arange(len(original.baskets))
     attempted: dict[Pattern, None] = {}
     notes: list[str] = []

@@ -15,10 +15,10 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
 from pparm_smc.errors import LimitError
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.limits import MAX_SENSITIVE_CELLS
 from pparm_smc.sanitize.arrays import Bools, Ints, row_of_each_item
 from pparm_smc.sanitize.hiding.patterns import Pattern
-from pparm_smc.sanitize.thresholds import Thresholds
 from pparm_smc.util.arrays import offsets_of
 
 UNTOUCHED = -1  # in place of a victim item, for a row that loses none
@@ -68,7 +68,7 @@ class WorkingDatabase:
         self.unknown: list[tuple[Ints, int]] = []
         self.kept = np.ones(len(baskets), dtype=bool)
         self.total = len(baskets)
-        self.min_count = thresholds.min_count(self.total)
+        self.min_count = thresholds.count_for(self.total)
         self.edits = 0
         self._supports: dict[tuple[int, ...], int] = {}
 
@@ -103,7 +103,7 @@ class WorkingDatabase:
 
     def deletions_needed(self, target: Target, victim: int | None = None) -> int:
         """How many deletions of the victim item, or else of a consequent item, hide the target."""
-        excess, confidence = self.excess(target), self.thresholds.confidence
+        excess, confidence = self.excess(target), self.thresholds.min_confidence
         if not excess or not target.antecedent or confidence is None:
             return excess
         numerator, denominator = confidence.as_integer_ratio()
@@ -124,10 +124,10 @@ class WorkingDatabase:
 
     def insertions_needed(self, target: Target) -> int:
         """How many more rows with the antecedent, and without the consequent, hide a rule."""
-        if not self.deletions_needed(target) or not self.thresholds.confidence:
+        if not self.deletions_needed(target) or not self.thresholds.min_confidence:
             return 0
         whole, antecedent = self.support(target.items), self.support(target.antecedent)
-        return math.floor(whole / self.thresholds.confidence - antecedent) + 1
+        return math.floor(whole / self.thresholds.min_confidence - antecedent) + 1
 
     def visible(self) -> list[Target]:
         return [target for target in self.targets if self.deletions_needed(target)]
@@ -147,7 +147,7 @@ class WorkingDatabase:
         self.kept[rows] = False
         self.cells[:, rows] = False
         self.total -= len(rows)
-        self.min_count = self.thresholds.min_count(self.total)
+        self.min_count = self.thresholds.count_for(self.total)
         self.edits += len(rows)
         self._supports.clear()
 

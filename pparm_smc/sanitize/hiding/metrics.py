@@ -101,7 +101,7 @@ def measure(
     was_visible, is_visible = before.visible(patterns), after.visible(patterns)
     located = locate(after.itemsets, before.itemsets)
     itemsets = _itemset_effects(before, after, located, patterns)
-    has_rules = before.thresholds.confidence is not None
+    has_rules = before.thresholds.min_confidence is not None
     effects = _rule_effects(before, after, located, patterns) if has_rules else itemsets
     seen = set(was_visible)
     return Evaluation(

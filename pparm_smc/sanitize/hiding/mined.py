@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.rules import Rules, confident_rules
 from pparm_smc.sanitize.arrays import Bools, Ints
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern, check_pattern_count
-from pparm_smc.sanitize.thresholds import Thresholds
 
 _CACHED_BYTES = 1 << 28
 
@@ -24,7 +24,7 @@ class MinedDatabase:
     def __init__(self, baskets: Baskets, thresholds: Thresholds) -> None:
         self.baskets = baskets
         self.thresholds = thresholds
-        self.min_count = thresholds.min_count(len(baskets))
+        self.min_count = thresholds.count_for(len(baskets))
         self._has: dict[str, Bools] = {}
 
     @cached_property
@@ -33,8 +33,8 @@ class MinedDatabase:
 
     @cached_property
     def rules(self) -> Rules:
-        assert self.thresholds.confidence is not None
-        return confident_rules(self.itemsets, self.thresholds.confidence)
+        assert self.thresholds.min_confidence is not None
+        return confident_rules(self.itemsets, self.thresholds.min_confidence)
 
     @cached_property
     def table(self) -> NDArray[np.int32]:

@@ -1,13 +1,11 @@
 """The registry of hiding algorithms: what each can hide, how it edits, and its options."""
 
 import difflib
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.job.thresholds import Threshold
 from pparm_smc.sanitize.hiding.algorithms import (
     amiri,
     blocking,
@@ -21,11 +19,11 @@ from pparm_smc.sanitize.hiding.algorithms import (
 )
 from pparm_smc.sanitize.hiding.guided.plan import guided
 from pparm_smc.sanitize.hiding.patterns import Pattern, listed
-from pparm_smc.sanitize.hiding.task import HidingOptions, HidingTask
-from pparm_smc.sanitize.thresholds import parse_share
+from pparm_smc.sanitize.hiding.task import HidingTask
+from pparm_smc.sanitize.options import HidingOptions
+from pparm_smc.util.options import flag, parse_options, take_options
 
 DEFAULT = "guided"
-_MAX_WINDOW = 2**62  # fits the 64-bit integers that number the rows
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Algorithm:
             raise InputError(f"{self.name} inserts items, but a table's cell holds one value")
 
 
-_QUOTA, _TIMED = ("disclosure",), ("time-limit",)
+_QUOTA, _TIMED = ("disclosure",), ("time_limit",)
 
 # fmt: off
 ALGORITHMS = [
@@ -123,26 +121,11 @@ def find_algorithm(name: str) -> Algorithm:
     return known[wanted]
 
 
-def parse_options(
-    algorithms: Sequence[Algorithm],
-    margin: Threshold | None,
-    disclosure: Threshold | None,
-    window: int | None,
-    time_limit: float | None,
-) -> HidingOptions:
-    """Check options as users type them. One that no chosen algorithm takes is an error."""
-    given = {"disclosure": disclosure, "window": window, "time-limit": time_limit}
-    for option, value in given.items():
-        if value is not None and not any(option in each.takes for each in algorithms):
-            takers = ", ".join(each.name for each in ALGORITHMS if option in each.takes)
-            raise InputError(f"--{option} applies only to {takers}")
-    if window is not None and window < 1:
-        raise InputError("--window is a number of rows, 1 or more")
-    if time_limit is not None and not 0 < time_limit < math.inf:
-        raise InputError("--time-limit is a number of seconds above 0")
-    return HidingOptions(
-        parse_share(margin or 0, "--margin"),
-        None if disclosure == "auto" else parse_share(disclosure or 0, "--disclosure"),
-        min(int(window or HidingOptions.window), _MAX_WINDOW),
-        time_limit or HidingOptions.time_limit,
-    )
+def take_hiding_options(algorithms: Sequence[Algorithm], typed: dict[str, Any]) -> HidingOptions:
+    """Remove these from a function's keywords. One that no chosen algorithm takes is an error."""
+    given = parse_options(HidingOptions, take_options(HidingOptions, typed))
+    for name in given:
+        takers = [each.name for each in ALGORITHMS if name in each.takes]
+        if takers and not any(name in each.takes for each in algorithms):
+            raise InputError(f"{flag(name)} applies only to {', '.join(takers)}")
+    return HidingOptions(**given)

@@ -137,7 +137,7 @@ class ProtectedPatterns:
     @classmethod
     def of(cls, tracker: SupportTracker, patterns: list[Pattern]) -> "ProtectedPatterns":
         """Everything that the user did not ask to hide, and that can outlive what they did."""
-        mined, wanted = tracker.mined, tracker.mined.thresholds.confidence
+        mined, wanted = tracker.mined, tracker.mined.thresholds.min_confidence
         itemsets = np.flatnonzero(~mined.covered_itemsets(patterns))
         whole, antecedent, weight = itemsets, np.full(len(itemsets), -1), np.ones(len(itemsets))
         if wanted is None:

@@ -1,21 +1,13 @@
 """What every hiding algorithm is given."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 from pparm_smc.sanitize.hiding.side_effects import ProtectedPatterns, SupportTracker
-
-
-@dataclass(frozen=True)
-class HidingOptions:
-    margin: Fraction = Fraction(0)
-    disclosure: Fraction | None = Fraction(0)  # None is `auto`
-    window: int = 10_000
-    time_limit: float = 30
+from pparm_smc.sanitize.options import HidingOptions
 
 
 @dataclass

@@ -7,9 +7,9 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
-from pparm_smc.sanitize.thresholds import Thresholds
 
 _UNKNOWN_VALUE = f"={UNKNOWN}"
 
@@ -48,7 +48,7 @@ def intervals(released: Baskets, patterns: Sequence[Pattern]) -> list[Interval]:
         for name in pattern.items
     }
     groups = [Pattern((), (name, *marks[name])) for name in marks]
-    db = WorkingDatabase(released, groups, Thresholds(count=1))
+    db = WorkingDatabase(released, groups, Thresholds(min_count=1))
     sure = {name: db.cells[db.names.index(name)] for name in marks}
     possible = dict(zip(marks, (db.holds_any(t.items) for t in db.targets), strict=True))
 

@@ -14,6 +14,7 @@ from pparm_smc.data.catalog import load_catalog
 from pparm_smc.data.source import Source, party_name
 from pparm_smc.data.writing.writer import write_baskets
 from pparm_smc.errors import InputError
+from pparm_smc.job.spec import Thresholds
 from pparm_smc.job.thresholds import Threshold
 from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.rules import confident_rules
@@ -23,7 +24,6 @@ from pparm_smc.sanitize.inputs import Dataset, plain_baskets
 from pparm_smc.sanitize.randomize.accuracy import MaskAccuracy, errors
 from pparm_smc.sanitize.randomize.distort import MaskPrivacy, distort, in_public_order, parse_keep
 from pparm_smc.sanitize.randomize.reconstruct import mine_estimates, standard_error
-from pparm_smc.sanitize.thresholds import Thresholds
 from pparm_smc.util.files import check_output
 from pparm_smc.util.options import keywords
 
@@ -74,24 +74,20 @@ def randomize(
     return Randomized(noisy, MaskPrivacy.of(baskets, chance), notes)
 
 
-@keywords(Source)
+@keywords(Thresholds, Source)
 def estimate(
     noisy: Any,
     *,
     keep: Threshold,
-    min_support: Threshold | None = None,
-    min_count: int | None = None,
-    min_confidence: Threshold | None = None,
-    max_length: int | None = None,
     **reading: Any,
 ) -> Result:
     """Mine randomised data. Every count and measure of the result is an estimate."""
     start = time.perf_counter()
-    thresholds = Thresholds.parse(min_support, min_count, min_confidence, max_length)
+    thresholds = Thresholds.take(reading)
     chance = parse_keep(keep)
     given = plain_baskets(noisy, reading)
     total = len(given.baskets)
-    least, confidence = thresholds.min_count(total), thresholds.confidence
+    least, confidence = thresholds.count_for(total), thresholds.min_confidence
     found = mine_estimates(given.baskets, chance, least, thresholds.max_length)
     return Result(
         found=found,
@@ -108,23 +104,22 @@ def estimate(
     )
 
 
-@keywords(Source)
+@keywords(Thresholds, Source)
 def evaluate_estimates(
     data: Any,
     noisy: Any,
     *,
     keep: Threshold,
-    min_support: Threshold | None = None,
-    min_count: int | None = None,
-    max_length: int | None = None,
     catalog: Catalog | None = None,
     **reading: Any,
 ) -> MaskAccuracy:
     """Compare the itemsets that are estimated from randomised data with those of its original."""
-    thresholds = Thresholds.parse(min_support, min_count, None, max_length)
+    thresholds = Thresholds.take(reading)
+    if thresholds.min_confidence is not None:
+        raise InputError("--min-confidence does not apply to randomised data")
     chance = parse_keep(keep)
     true = _universe(Dataset(data, reading), catalog)
-    least = thresholds.min_count(len(true))
+    least = thresholds.count_for(len(true))
     shown = plain_baskets(noisy, {}).baskets
     if len(shown) != len(true):
         raise InputError(

@@ -16,7 +16,7 @@ from pparm_smc.errors import InputError, LimitError
 from pparm_smc.job.thresholds import Threshold
 from pparm_smc.limits import MAX_RANDOMISED_BITS, MAX_RANDOMISED_ONES
 from pparm_smc.sanitize.arrays import Bools
-from pparm_smc.sanitize.thresholds import parse_share
+from pparm_smc.sanitize.options import parse_share
 from pparm_smc.util.arrays import offsets_of, slices
 
 WEIGHT_OF_ONES = 0.9

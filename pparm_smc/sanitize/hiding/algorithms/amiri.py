@@ -62,7 +62,7 @@ class RatioScores:
 
     def _follow_thresholds(self) -> None:
         """Count in or out the itemsets that have crossed the threshold, which drops can move."""
-        min_count = self.tracker.mined.thresholds.min_count(self.db.total)
+        min_count = self.tracker.mined.thresholds.count_for(self.db.total)
         frequent = self.tracker.non_sensitive & (self._counts >= min_count)
         visible = self._target_counts >= self.db.min_count
         crossed = np.flatnonzero(frequent != self._frequent)

@@ -99,7 +99,7 @@ def _maybe_needless(db: WorkingDatabase, targets: list[Target], rows: Ints, item
     """Rule out the cells that would give a row to a target that cannot take one more."""
     cells = db.cells.take(rows, axis=1)
     needed = np.zeros(len(rows), dtype=bool)
-    confidence = db.thresholds.confidence or 0
+    confidence = db.thresholds.min_confidence or 0
     for target in targets:
         least = confidence * db.support(target.antecedent) if target.antecedent else 0
         if db.support(target.items) + 1 >= max(db.min_count, least):
@@ -133,7 +133,7 @@ def _solve(
             for items in (target.items, target.antecedent)
         )
         assert whole
-        _require_hidden(program, whole, antecedent, db.min_count, db.thresholds.confidence, [])
+        _require_hidden(program, whole, antecedent, db.min_count, db.thresholds.min_confidence, [])
 
     which = at_risk.itemsets()
     before = tracker.original_counts[which].tolist()
