@@ -16,6 +16,12 @@ MAX_TOLD_NAME_BYTES = 128 * 2**20  # all the names that one party tells the othe
 KEY_BITS = range(2048, 8193, 256)  # of a Paillier key
 KEY_BITS_IN_WORDS = "a multiple of 256 from 2048 to 8192"
 DEFAULT_KEY_BITS = 3072
+MIN_EPSILON, MAX_EPSILON = 0.01, 1000
+MIN_DELTA, MAX_DELTA = 1e-15, 0.01
+MAX_TOP = 10_000
+MAX_PRIVATE_ITEMSETS = 50_000  # that a private job follows up; it keeps the commonest
+MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with each
+
 MAX_JOB_BYTES = 16 * 2**20  # a submitted job as JSON, which is mostly its catalog
 MAX_WAITING_JOBS = 8  # of one submitter at one served party, the running one included
 

@@ -1,11 +1,10 @@
 """The registry of protocols. Checks, policies, results and docs all come from its rows."""
 
-import importlib
 import inspect
 import os
 import pkgutil
 import sys
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -40,6 +39,7 @@ class Protocol:
     most_parties: int | None = None
     most_collusion: int = MAX_PARTIES  # a larger coalition learns more than this row says
     hides_supports: bool = True  # whether it can
+    adds_noise: bool = False  # whether it can give a differentially private result
     dealer: bool = False  # a further process with no data, so it runs on one machine only
     opens: Mapping[str, str] = field(default_factory=dict)
     options: Mapping[str, int] = field(default_factory=dict)  # that only some take, with defaults
@@ -53,12 +53,6 @@ class Protocol:
     @property
     def full_guarantee(self) -> bool:
         return self.guarantee == "full"
-
-    def module(self, partition: Partition) -> str:
-        return f"pparm_smc.protocols.{self.modules[partition]}"
-
-    def load(self, partition: Partition) -> Callable[..., Awaitable[Any]]:
-        return self.function or importlib.import_module(self.module(partition)).mine
 
     def withstands(self, paths: int | None) -> int:
         """The largest `--collusion`. Each further ring gives a party two more neighbours."""
@@ -90,6 +84,7 @@ _ROWS = [
         guarantee="full",
         backend="shamir",
         least_parties=3,
+        adds_noise=True,
         broken_by="more than --collusion parties, which is under half",
     ),
     Protocol(
@@ -98,6 +93,7 @@ _ROWS = [
         modules={"horizontal": "horizontal", "vertical": "vertical"},
         guarantee="full",
         backend="ot",
+        adds_noise=True,
         broken_by="more than --collusion parties, which may be all but one",
     ),
     Protocol(

@@ -12,10 +12,11 @@ from typing import Any, Literal, get_args
 from pparm_smc import limits
 from pparm_smc.errors import InputError, LimitError, require
 from pparm_smc.job.registry import PROTOCOLS, Partition, Protocol, find_protocol
-from pparm_smc.job.thresholds import minimum_count, parse_confidence, parse_support
+from pparm_smc.job.thresholds import exact_number, minimum_count, parse_confidence, parse_support
 from pparm_smc.util.options import Axis, flag, option, parse_options, take_options, whole_number
 
 Join = Literal["outer", "inner"]
+DEFAULT_DELTA = Fraction(1, 10**6)
 _count = whole_number(1, limits.MAX_ROWS)
 
 
@@ -79,6 +80,25 @@ class Thresholds:
 class Job(Thresholds):
     """What to mine, and by which protocol."""
 
+    top: int | None = option(
+        "With --epsilon: the K commonest itemsets. It needs no threshold, and keeps to one if given.",
+        "K",
+        whole_number(1, limits.MAX_TOP),
+    )
+    epsilon: Fraction | None = option(
+        "Make the result differentially private, with noisy counts. Smaller is more private; "
+        "1 is usual.",
+        "E",
+        exact_number(limits.MIN_EPSILON, limits.MAX_EPSILON),
+        axis=Axis(
+            "epsilon", "Privacy budget ε", lambda e: "exact" if e is None else f"{float(e):g}"
+        ),
+    )
+    delta: Fraction | None = option(
+        "The odds that the bound of --epsilon fails.  [default: 1e-6]",
+        "D",
+        exact_number(limits.MIN_DELTA, limits.MAX_DELTA),
+    )
     partition: Partition = option(
         "Parties have different records, or different facts about the same ones.  "
         "[default: horizontal]",
@@ -116,6 +136,13 @@ class Job(Thresholds):
         convert=_truth,
         opposite="show_supports",
     )
+
+    @property
+    def module(self) -> str:
+        """Where the function `mine` is that every party runs."""
+        if self.epsilon is not None:
+            return "pparm_smc.protocols.private"
+        return f"pparm_smc.protocols.{self.protocol.modules[self.partition]}"
 
     def as_json(self) -> dict[str, Any]:
         """What parties send and compare. `make_job` turns it back into the same job."""
@@ -160,7 +187,9 @@ def make_job(parties: int, /, **typed: Any) -> Job:
         "collusion", min(collusion, protocol.withstands(given.get("paths")))
     )
     hidden = hides_by_default(given.get("partition", Job.partition), parties, collusion)
-    given.setdefault("hide_supports", protocol.hides_supports and hidden)
+    if private := "epsilon" in given:
+        given.setdefault("delta", DEFAULT_DELTA)
+    given.setdefault("hide_supports", protocol.hides_supports and hidden and not private)
     job = Job(**given)
     _check(job, parties)
     return job
@@ -189,7 +218,9 @@ def check_takers(options: dict[str, Any], protocols: list[Protocol]) -> None:
 
 def _check(job: Job, parties: int) -> None:
     """Refuse an impossible job, before anything is sent."""
-    job.check()
+    if job.top is None or job.min_support or job.min_count:
+        job.check()
+    _check_privacy(job, parties)
     if job.join == "inner" and job.partition != "vertical":
         raise InputError("--join inner needs --partition vertical")
     check_takers(vars(job), [job.protocol])
@@ -213,6 +244,22 @@ def _check(job: Job, parties: int) -> None:
         require(module, extra)
 
 
+def _check_privacy(job: Job, parties: int) -> None:
+    if job.epsilon is None:
+        for name in ("delta", "top"):
+            if getattr(job, name) is not None:
+                raise InputError(f"{flag(name)} is for a private job: give --epsilon too")
+    elif job.hide_supports:
+        raise InputError(
+            "a private job opens noisy counts to steer its search, so it cannot hide them: drop "
+            "--hide-supports or --epsilon"
+        )
+    elif job.partition == "vertical" and parties > limits.MAX_PRIVATE_OWNERS:
+        raise LimitError(
+            f"a private vertical job has at most {limits.MAX_PRIVATE_OWNERS} parties, not {parties}"
+        )
+
+
 def _objection(protocol: Protocol, job: Job, parties: int) -> str | None:
     """Why this protocol cannot run the job, if it cannot."""
     if job.partition not in protocol.modules:
@@ -226,6 +273,8 @@ def _objection(protocol: Protocol, job: Job, parties: int) -> str | None:
         return f"needs an honest majority: with {parties} parties, --collusion up to {most}"
     if job.collusion > (most := protocol.withstands(job.paths)):
         return f"takes --collusion up to {most}, as it is broken by {protocol.broken_by}"
+    if job.epsilon is not None and not protocol.adds_noise:
+        return "gives exact results only"
     if job.hide_supports and not protocol.hides_supports:
         return "opens counts, so it cannot hide supports"
     return None

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -39,6 +40,18 @@ def parse_confidence(value: Threshold) -> Fraction:
             f"{str(value)[:40]!r}"
         )
     return confidence
+
+
+def exact_number(least: float, most: float) -> Callable[[Threshold], Fraction]:
+    """A parser of numbers such as 0.5 or 1e-6, which it keeps as they were typed."""
+
+    def convert(typed: Threshold) -> Fraction:
+        number = None if "%" in str(typed) else _exact(typed)
+        if number is None or not Fraction(str(least)) <= number <= Fraction(str(most)):
+            raise ValueError(f"must be from {least:g} to {most:g}, not {str(typed)[:40]!r}")
+        return number
+
+    return convert
 
 
 def minimum_count(total: int, support: Fraction | None, count: int | None) -> int:

@@ -21,12 +21,14 @@ class Itemsets:
     """`levels[k - 1]` holds the k-itemsets, as indexes into the sorted `names`.
 
     An itemset's *index* is its position over all levels in order. `counts` follows that order,
-    and is None when supports are hidden. No level is empty.
+    and is None when supports are hidden. No level is empty. Noisy counts have their standard
+    deviations in `errors`.
     """
 
     names: list[str]
     levels: list[Candidates]
     counts: Counts | None
+    errors: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return sum(map(len, self.levels))
@@ -36,7 +38,8 @@ class Itemsets:
 
     def __reduce__(self) -> tuple[Any, ...]:
         narrow = np.min_scalar_type(len(self.names))
-        return _widen, (self.names, [level.astype(narrow) for level in self.levels], self.counts)
+        levels = [level.astype(narrow) for level in self.levels]
+        return _widen, (self.names, levels, self.counts, self.errors)
 
     @property
     def starts(self) -> NDArray[np.int64]:
@@ -99,7 +102,8 @@ class Itemsets:
             levels.append(rows[order])
             old_indexes[start : start + len(level)] = start + order
         counts = None if self.counts is None else self.counts[old_indexes]
-        return Itemsets(sorted(names), levels, counts), old_indexes.argsort()
+        errors = None if self.errors is None else self.errors[old_indexes]
+        return Itemsets(sorted(names), levels, counts, errors), old_indexes.argsort()
 
     def _rows(self, ascending: Indexes) -> Iterator[Candidates]:
         starts = self.starts
@@ -109,8 +113,8 @@ class Itemsets:
                 yield level.take(indexes - start, axis=0)
 
 
-def _widen(names: list[str], levels: list[Indexes], counts: Counts | None) -> Itemsets:
-    return Itemsets(names, [level.astype(np.int32) for level in levels], counts)
+def _widen(names: list[str], levels: list[Indexes], *numbers: Any) -> Itemsets:
+    return Itemsets(names, [level.astype(np.int32) for level in levels], *numbers)
 
 
 class Lattice:

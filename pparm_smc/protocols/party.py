@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Findings(NamedTuple):
     itemsets: Itemsets
     rules: Rules | None
     revealed: list[str]
+    privacy: dict[str, Any] | None = None  # as in the result
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ async def take_part(
             release.declare(sentence, label)
     if job.protocol.function:
         net.declared = None  # nothing is known of an author's own protocol
-    findings = await job.protocol.load(job.partition)(Party(net, job, baskets, release))
+    mine = job.protocol.function or importlib.import_module(job.module).mine
+    findings = await mine(Party(net, job, baskets, release))
     if not isinstance(findings, Findings):
         raise InputError(f"{job.protocol.name} must return what `party.search` gives")
     return findings
@@ -48,7 +49,7 @@ async def take_part(
 async def deal(net: "Network", job: Job) -> None:
     """The side of the dealer: the last on the roster, with no data and no result."""
     await _agree(net, job)
-    await importlib.import_module(job.protocol.module(job.partition)).deal(net)
+    await importlib.import_module(job.module).deal(net)
 
 
 async def _agree(net: "Network", job: Job) -> None:
@@ -95,4 +96,6 @@ def make_result(
         revealed=findings.revealed,
         cost=cost,
         details=details,
+        estimated=findings.privacy is not None,
+        privacy=findings.privacy,
     )

@@ -152,6 +152,9 @@ class Contents:
     only: Literal["closed", "maximal"] | None = None
     labels: dict[str, str] = field(default_factory=dict)
     estimated: bool = False
+    # Of a differentially private result: `epsilon`, `delta`, the `unit` that they protect, the
+    # `transactions_error`, and `warnings` in plain words.
+    privacy: dict[str, Any] | None = None
     # Each party's view, after a local run with `trace`. It holds secrets, and is never saved.
     views: list[Any] = field(default_factory=list)
     # Set on loading a filtered result, which lacks the itemsets to work the filter out again.

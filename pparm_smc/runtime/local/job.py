@@ -29,7 +29,7 @@ def run_job(
     roster = list(names)
     if job.protocol.dealer:
         roster.append(next(n for n in ("dealer", "dealer-2", "dealer-3") if n not in names))
-    preload = ["pparm_smc.runtime.local.party", job.protocol.module(job.partition)]
+    preload = ["pparm_smc.runtime.local.party", job.module]
     with local_parties(roster, link, transport, preload) as run_tasks:
         from pparm_smc.protocols.runner import make_result
         from pparm_smc.runtime.local.party import mine_locally
