@@ -81,7 +81,7 @@ class Job(Thresholds):
     """What to mine, and by which protocol."""
 
     top: int | None = option(
-        "With --epsilon: the K commonest itemsets. It needs no threshold, and keeps to one if given.",
+        "With --epsilon: the K commonest itemsets. It needs no threshold, but keeps to one.",
         "K",
         whole_number(1, limits.MAX_TOP),
     )

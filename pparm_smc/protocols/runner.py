@@ -78,10 +78,8 @@ def make_result(
     rules = findings.rules
     if rules is None and job.min_confidence is not None:
         rules = confident_rules(findings.itemsets, job.min_confidence)
-    said = {
-        *Result.__dataclass_fields__,
-        "hide_supports",
-    }  # the result has these under its own names
+    # The result has these under names of its own.
+    said = {*Result.__dataclass_fields__, "hide_supports", "epsilon", "delta"}
     details = {
         k: value for k, value in job.summary().items() if value is not None and k not in said
     }
