@@ -116,6 +116,8 @@ def _job(parties: int, asked: dict[str, Any], only: Only | None, encoding: str) 
     job = make_job(parties, **asked | {"catalog": load_catalog(asked.get("catalog"), encoding)})
     if only not in (None, *get_args(Only)):
         raise InputError(f"--only must be closed or maximal, not {only!r}")
+    if only == "closed" and job.epsilon is not None:
+        raise InputError("--only closed needs exact counts, and those of --epsilon are noisy")
     if only == "closed" and job.hide_supports:
         raise InputError("--only closed needs supports, and they are hidden: add --show-supports")
     return job

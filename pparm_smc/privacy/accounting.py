@@ -71,6 +71,11 @@ def gaussian_cost(squared_sensitivity: Fraction | int, variance: int) -> Fractio
     return Fraction(math.ceil(Fraction(squared_sensitivity) * 2**80 / (2 * variance)), 2**80)
 
 
+def sigma_for(squared_sensitivity: int, rho: Fraction) -> int:
+    """The least whole deviation that costs less than rho."""
+    return 1 + math.isqrt(math.floor(squared_sensitivity / (2 * rho)))
+
+
 @cache
 def _rho_for(epsilon: Fraction, delta: Fraction) -> Fraction:
     rho = _best(lambda order: (_decimal(epsilon) + _slack(order, delta)) / order)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,18 +28,25 @@ class JointItems(NamedTuple):
 
     @classmethod
     def of(cls, net: Network, held: Sequence[Sequence[str]]) -> "JointItems":
-        """`held[p]` are party p's items. Where names clash, each is written `party:item`."""
-        holders = Counter(name for names in held for name in names)
-        items = sorted(
-            (f"{net.names[party]}:{name}" if holders[name] > 1 else name, party, name)
-            for party, names in enumerate(held)
-            for name in names
-        )
-        for (shown, _, _), (following, _, _) in pairwise(items):
-            if shown == following:
-                raise PublicInputError(f"two items would both be written {shown!r}; rename one")
+        """`held[p]` are party p's items."""
+        owner = [party for party, names in enumerate(held) for _ in names]
+        own = [name for names in held for name in names]
+        items = sorted(zip(shown_names(net.names, owner, own), owner, own, strict=True))
         mine = [name for _, party, name in items if party == net.me]
         return cls([shown for shown, _, _ in items], [party for _, party, _ in items], mine)
+
+
+def shown_names(parties: Sequence[str], owner: Sequence[int], names: Sequence[str]) -> list[str]:
+    """Where two parties' items have one name, each is written `party:item`."""
+    holders = Counter(names)
+    shown = [
+        f"{parties[party]}:{name}" if holders[name] > 1 else name
+        for party, name in zip(owner, names, strict=True)
+    ]
+    for name, uses in Counter(shown).most_common(1):
+        if uses > 1:
+            raise PublicInputError(f"two items would both be written {name!r}; rename one")
+    return shown
 
 
 @dataclass(frozen=True)

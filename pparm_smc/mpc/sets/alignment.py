@@ -16,7 +16,8 @@ from pparm_smc.crypto import bits
 from pparm_smc.mpc.circuits import all_equal
 from pparm_smc.mpc.session import Session
 
-ALIGNMENT_LABELS = ("same ids", "records", "overlaps", "overlapping", "union")  # of what it opens
+OUTER_JOIN_LABELS = ("records", "overlaps", "overlapping", "union")  # of what each opens
+ALIGNMENT_LABELS = ("same ids", *OUTER_JOIN_LABELS)
 
 
 class Alignment(NamedTuple):
@@ -47,7 +48,7 @@ async def align(session: Session, ids: Sequence[str] | range) -> Alignment:
     # The group library is slow to load, and equal sets do without it.
     from pparm_smc.mpc.sets.tags import outer_join
 
-    rows, positions = await outer_join(session.net, [str(one).encode() for one in ids])
+    rows, positions, _ = await outer_join(session.net, [str(one).encode() for one in ids])
     return Alignment(rows, positions, same_ids=False)
 
 

@@ -6,6 +6,7 @@ its order is that of the rows. A party recognises only its own tags in it.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,16 @@ from pparm_smc.net.network import Network
 from pparm_smc.util.cores import core_count
 
 
-async def outer_join(net: Network, ids: Sequence[bytes]) -> tuple[int, NDArray[np.intp]]:
-    """The size of the union of the ids, and the row of each own id. Rows follow the sorted tags.
+class OuterJoin(NamedTuple):
+    """The size of the union of the ids, the row of each own id, and each party's number of ids."""
+
+    rows: int
+    positions: NDArray[np.intp]
+    sizes: list[int]
+
+
+async def outer_join(net: Network, ids: Sequence[bytes]) -> OuterJoin:
+    """Unite everyone's ids. Rows follow the sorted tags.
 
     Reveals: the sizes of the sets and of their overlaps.
     Assumes: semi-honest parties, any n - 1 of whom may collude; DDH. Rounds: 3n + 2.
@@ -50,7 +59,7 @@ async def outer_join(net: Network, ids: Sequence[bytes]) -> tuple[int, NDArray[n
     positions = np.searchsorted(rows, mine)
     if (positions >= len(rows)).any() or (rows[positions] != mine).any():
         raise net.blame(0, "sent a union that lacks some of our records")
-    return len(rows), positions
+    return OuterJoin(len(rows), positions, sizes)
 
 
 async def _tags(net: Network, ids: Sequence[bytes], sizes: list[int]) -> Keyed:
