@@ -69,13 +69,16 @@ class Lattice:
         """Those of `counts`, for parities with independent noise."""
         return self._transform(of_parities, lambda own, subset: (subset + own) / 4)
 
-    def weights(self, wanted: Floats) -> Floats:
-        """How much each parity's variance adds to the sum of the `wanted` counts' variances."""
-        weights = wanted.copy()
+    def spread(self, values: Floats, factor: float) -> Floats:
+        """For each itemset, the sum of value(X) * factor^|X| over its supersets X.
+
+        With 1 / 4, it is how much each parity's variance adds to a sum of counts' variances.
+        """
+        sums = values.copy()
         for itemsets, subsets in reversed(self.steps):
-            weights[itemsets] /= 4
-            weights += np.bincount(subsets, weights[itemsets], len(self))
-        return weights
+            sums[itemsets] *= factor
+            sums += np.bincount(subsets, sums[itemsets], len(self))
+        return sums
 
     def least_below(self, values: NDArray[Any]) -> NDArray[Any]:
         """The least value of each itemset's subsets, itself included."""

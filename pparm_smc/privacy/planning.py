@@ -7,7 +7,7 @@ affects accuracy: the cost of whatever it asks is worked out afresh by every par
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +22,18 @@ from pparm_smc.privacy.queries import (
     Query,
     TruncatedCounts,
     WeightedCounts,
+    most_flipped,
 )
 from pparm_smc.util.arrays import Indexes
 
-RESIDUAL = 0.5  # the share of the loss from clipping that is taken to survive its correction
+RESIDUAL = 0.6  # the share of the loss from clipping that is taken to survive its correction
 _TAIL = 0.3  # how a histogram is taken to fall from bin to bin, where noise hides it
 _TRUSTED = 2.5  # deviations from which a bin of a histogram is believed
 _TYPICAL_FLIP = 2.5  # how much more a vertical parity usually costs than a horizontal one
+_COMMON_NOISE = 0.8  # how much of it a ranking disregards
+_LEAST_PRECISION = 1e-6  # of a parity that is worth asking for, beside the most precise
+_SIZE_BIAS = 0.3  # how much more the heavy records matter, for each further item of an itemset
+_EVEN_SHARE = 0.01  # of a batch's rho, so that every group gets some
 _FEWEST_TO_CUT = 8  # itemsets; fewer are counted whole, which spares their histograms
 _MEAN_LOADS = (LOAD_BINS + np.concatenate([[0], LOAD_BINS[:-1]]) + 1) / 2
 _UNIT_SIGMA = np.array([2**16])
@@ -60,38 +65,60 @@ class ParityPlan(NamedTuple):
 
 
 def plan_parities(
-    domain: Domain, lattice: Lattice, batch: Indexes, precisions: Floats, rho: float
+    domain: Domain,
+    lattice: Lattice,
+    batch: Indexes,
+    precisions: Floats,
+    rho: float,
+    *,
+    ranking: bool,
 ) -> ParityPlan:
-    """Top up each parity's precision towards the root of its weight in the batch's counts."""
-    weights = lattice.weights(np.bincount(batch, minlength=len(lattice)) / len(batch))
+    """Top up the parities' precisions where that lowers the variance of the batch's counts most.
+
+    For a `ranking`, noise that moves all the counts alike matters less.
+    """
+    wanted = np.bincount(batch, minlength=len(lattice)) / len(batch)
+    weights = lattice.spread(wanted, 1 / 4)
     useful = np.flatnonzero(weights)
-    roots, have = np.sqrt(weights[useful]), precisions[useful]
-    affordable = 2 * rho * (1 - domain.collusion / domain.parties)
-    if domain.owner is not None and not domain.inner:
-        affordable /= _TYPICAL_FLIP
-    # Water-filling: raise the lowest ratios of precision to root to one level.
-    order = np.argsort(have / roots)
-    level = ((affordable + have[order].cumsum()) / roots[order].cumsum()).min()
-    added = level * roots - have
-    chosen = np.flatnonzero(added >= added.max() * 1e-6)
-    sigmas = (_UNIT_SIGMA * np.sqrt(added.max() / added[chosen])).astype(np.int64)
+    needs = weights - _COMMON_NOISE * lattice.spread(wanted, 1 / 2) ** 2 if ranking else weights
+    flips = domain.owner is not None and not domain.inner
+    affordable = 2 * rho * (1 - domain.collusion / domain.parties) / (_TYPICAL_FLIP if flips else 1)
+    added = _water_fill(needs[useful], precisions[useful], affordable)
+    # N comes first. It never flips, so vertically it can be measured with what flips leave unused.
+    chosen = np.flatnonzero((added >= added.max() * _LEAST_PRECISION) | (useful == 0) & flips)
     itemsets = padded([lattice.itemsets[position] for position in useful[chosen].tolist()])
+    shares = (added[chosen] / added.max() / _LEAST_PRECISION).astype(np.int64).clip(1)
+    if flips:
+        shares[0] += max(0, 4 * most_flipped(itemsets, shares) - int(shares.sum()))
+    sigmas = (_UNIT_SIGMA * np.sqrt(shares.max() / shares)).astype(np.int64)
     query = fitted(Parities(itemsets, sigmas), domain, rho)
-    have[chosen] += 1 / query.variances(domain)
-    return ParityPlan(query, useful[chosen], float(weights[useful] @ (1 / np.maximum(have, 1e-30))))
+    after = precisions.copy()
+    after[useful[chosen]] += 1 / query.variances(domain)
+    return ParityPlan(query, useful[chosen], float(weights[useful] @ (1 / after[useful])))
+
+
+def _water_fill(weights: Floats, have: Floats, more: float) -> Floats:
+    """Split `more` so that the sum of weight / (have + part) is least."""
+    roots = np.sqrt(weights)
+    order = np.argsort(have / roots)
+    level = ((more + have[order].cumsum()) / roots[order].cumsum()).min()
+    parts: Floats = np.maximum(level * roots - have, 0)
+    return parts
 
 
 @dataclass
 class Group:
     """Those of a batch's itemsets that one query counts, and the histograms that choose its caps.
 
-    `kept` is the share of a count that should survive the clipping.
+    `kept` is the share of each count that should survive the clipping, and `share` is the group's
+    part of the batch's rho.
     """
 
     members: Indexes
     query: Query
     loads: list[Query]
-    kept: float = 1.0
+    kept: Floats = field(default_factory=lambda: np.ones(1))
+    share: float = 1.0
 
 
 def count_groups(domain: Domain, batch: Padded, *, own_records: bool) -> list[Group]:
@@ -128,58 +155,76 @@ def plan_counts(
     domain: Domain,
     groups: Sequence[Group],
     histograms: Sequence[Floats],
+    precisions: Floats,
     threshold: float,
     rho: float,
 ) -> float:
     """Give each group the caps that balance noise against clipping, and its part of rho.
 
-    `histograms` are the answers to the groups' `loads`, in order. Returns the mean squared error.
+    `histograms` are the answers to the groups' `loads`, in order, and `precisions` are those that
+    the batch's counts have already. Returns the mean squared error.
     """
     answers = iter(histograms)
     choices = [_choices(domain, group, [next(answers) for _ in group.loads]) for group in groups]
     # With one unit of rho, a choice has this variance. Its bias does not depend on rho.
     variances = [
-        np.array([float(q.cost(domain)) * q.variances(domain)[0] / kept**2 for q, kept in each])
+        np.array([float(q.cost(domain)) * q.variances(domain)[0] * np.mean(k**-2) for q, k in each])
         for each in choices
     ]
-    biases = [np.array([RESIDUAL * (1 - k) * threshold for _, k in each]) ** 2 for each in choices]
+    biases = [
+        np.array([np.mean((RESIDUAL * (1 - k) * threshold) ** 2) for _, k in each])
+        for each in choices
+    ]
     sizes = np.array([len(group.members) for group in groups])
+    have = np.array([1 / np.mean(1 / precisions[group.members]) for group in groups])
     parts = rho * sizes / sizes.sum()
     for _ in range(3):  # the best caps for these parts, and then the best parts for those caps
         errors = [v / part + b for v, b, part in zip(variances, biases, parts, strict=True)]
         best = [int(error.argmin()) for error in errors]
-        roots = np.sqrt(sizes * [v[choice] for v, choice in zip(variances, best, strict=True)])
-        parts = rho * roots / roots.sum()
+        unit = np.array([v[choice] for v, choice in zip(variances, best, strict=True)])
+        parts = _water_fill(sizes * unit, have * unit, rho * (1 - _EVEN_SHARE))
+        parts += rho * _EVEN_SHARE / len(groups)
     for group, each, choice, part in zip(groups, choices, best, parts, strict=True):
-        query, group.kept = each[choice]
-        group.query = fitted(query, domain, part)
-    return float(np.average([error.min() for error in errors], weights=sizes))
+        (group.query, group.kept), group.share = each[choice], part / parts.sum()
+    after = 1 / (have + [1 / error.min() for error in errors])
+    return float(np.average(after, weights=sizes))
 
 
-def _choices(domain: Domain, group: Group, histograms: list[Floats]) -> list[tuple[Query, float]]:
-    """The group's query under each sensible choice of caps, with the share that it keeps."""
-    choices = [(group.query, 1.0)]
+def _choices(domain: Domain, group: Group, histograms: list[Floats]) -> list[tuple[Query, Floats]]:
+    """The group's query under each sensible choice of caps, with the shares that it keeps."""
+    query, lengths = group.query, lengths_of(group.query.itemsets)
+    choices = [(query, np.ones(1))]
     if not histograms:
         return choices
     noise = math.sqrt(group.loads[0].variances(domain)[0])
-    # A record matters to the counts in proportion to its load.
-    mass = np.array([_denoised(bins, noise) for bins in histograms]) * _MEAN_LOADS
+    records = np.array([_denoised(bins, noise) for bins in histograms])  # [histogram, load]
     survival = np.minimum(1, LOAD_BINS[:, None] / _MEAN_LOADS)  # [cap, load]
-    if isinstance(group.query, WeightedCounts):
-        kept = np.sqrt(survival) @ mass[0] / mass.sum()
-        caps = [cap for cap in LOAD_BINS.tolist() if cap < group.query.size]
+
+    def kept(survival: Floats, power: float) -> Floats:
+        """[histogram, cap], where a record matters to the counts as its load to this power."""
+        mass = records * _MEAN_LOADS**power
+        shares: Floats = mass @ survival.T / mass.sum(axis=1, keepdims=True)
+        return shares
+
+    if isinstance(query, WeightedCounts):
+        # Longer itemsets come from heavier records.
+        powers = np.arange(lengths.max() + 1) / lengths.mean()
+        by_length = np.array([kept(np.sqrt(survival), power)[0] for power in powers])
+        if lengths.min() == lengths.max():
+            lengths = lengths[:1]
         return choices + [
-            (replace(group.query, caps=(cap,)), share)
-            for cap, share in zip(caps, kept, strict=False)
+            (replace(query, caps=(cap,)), by_length[lengths, place])
+            for place, cap in enumerate(LOAD_BINS.tolist())
+            if cap < query.size and by_length[lengths.max(), max(place - 1, 0)] < 0.9999
         ]
-    kept = mass @ survival.T / mass.sum(axis=1, keepdims=True)  # [owner, cap]
+    by_owner = kept(survival, 1 + _SIZE_BIAS * (lengths[0] - 1))
     owners = [loads.sole_owner(domain) for loads in group.loads]
-    length = group.query.itemsets.shape[1]
-    for goal in np.unique(kept[kept < 0.9999]).tolist():
-        places = (kept < goal).sum(axis=1)
-        caps = dict(zip(owners, LOAD_BINS[places].tolist(), strict=True))
-        query = replace(group.query, caps=tuple(caps.get(p, 1) for p in range(domain.parties)))
-        choices.append((query, kept[np.arange(len(kept)), places].mean() ** length))
+    for goal in np.unique(by_owner[by_owner < 0.9999]).tolist():
+        places = (by_owner < goal).sum(axis=1)
+        cap_of = dict(zip(owners, LOAD_BINS[places].tolist(), strict=True))
+        caps = tuple(cap_of.get(party, 1) for party in range(domain.parties))
+        share = by_owner[np.arange(len(places)), places].mean()
+        choices.append((replace(query, caps=caps), share ** lengths[:1]))
     return choices
 
 

@@ -21,13 +21,13 @@ from pparm_smc.mpc.sets.names import NAME_UNION_LABELS, broadcast_names, unite_n
 from pparm_smc.net.events import Progress
 from pparm_smc.net.network import AtMost, Network
 from pparm_smc.privacy import names as selection
-from pparm_smc.privacy import planning
 from pparm_smc.privacy.accounting import Accountant, Budget
 from pparm_smc.privacy.dummy_ids import DummyIds
 from pparm_smc.privacy.lattice import Floats, items_of, lengths_of, padded
+from pparm_smc.privacy.measurements import Measurements
 from pparm_smc.privacy.noise import MIN_SIGMA
 from pparm_smc.privacy.queries import KINDS, MAX_ITEMSETS_PER_QUERY, MAX_LENGTH, Domain, Query
-from pparm_smc.privacy.search import TOTAL_SHARE, Estimate, Search
+from pparm_smc.privacy.search import Estimate, Search
 from pparm_smc.protocols import noisy_sums
 from pparm_smc.protocols.joint_table import JointTable, shown_names
 from pparm_smc.protocols.noisy_sums import HorizontalSums, NoisySums, VerticalSums
@@ -175,10 +175,8 @@ async def _lead(party: Party, sums: NoisySums, accountant: Accountant, floor: in
         _send_queries(net, queries)
         return await sums.answer(queries)
 
-    query = planning.noisy_total(domain, TOTAL_SHARE * float(accountant.budget.rho))
-    ((total,),) = await ask([query])
-    search = Search(party.job, domain, accountant, ask, floor)
-    estimate = await search.run(total, query.variances(domain)[0])
+    measurements = Measurements(domain, accountant, ask, ranking=party.job.top is not None)
+    estimate = await Search(party.job, measurements, floor).run()
     _send_queries(net, [])
     net.send_to(net.others, "estimate", np.frombuffer(msgspec.msgpack.encode(estimate), np.uint8))
     return estimate
