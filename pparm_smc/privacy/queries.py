@@ -183,7 +183,7 @@ class Parities(Query):
         return Fraction(moved, 2**_PRECISION_BITS)
 
     def _suits(self, domain: Domain) -> bool:
-        return True
+        return not self.caps
 
 
 KINDS: tuple[type[Query], ...] = (Loads, WeightedCounts, TruncatedCounts, Parities)
