@@ -16,6 +16,7 @@ from pparm_smc.errors import InputError
 Layout = Literal["basket", "long", "table", "onehot"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 BLANK = " "  # as a separator: any run of spaces and tabs
+STDIN = "-"  # as a path
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "blank": BLANK, "space": BLANK}
 _CUT_POINT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
@@ -28,21 +29,36 @@ _OPTIONS_OF_LAYOUT = {
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
-    """One party's data. Without a path, the options apply to data that is passed in memory."""
+    """One party's data. Without a path or url, the options apply to data that is passed in memory."""
 
     path: str | None = None
     layout: Layout | None = None
     id: tuple[str, ...] = ()
     item: str | None = None
     columns: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # ("",) says that only an empty cell is missing
     bins: dict[str, tuple[str, ...]] = {}  # cut points, as exact decimal text
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     floats: Literal["whole", "text"] | None = None  # whether 7.0 in a text file is 7
     skip: int | None = None  # lines above the header or the first basket
+    skip_rows: int | None = None  # rows below the header that are no records
+    skip_footer: int | None = None  # the same at the end
+    no_header: bool = False
+    no_id: bool = False  # a basket's first cell is an item, even if the first cells count up
+    repeated_header: Literal["drop", "keep"] | None = None
+    drop_missing_ids: bool = False
+    split: str | None = None  # between the items of one cell; "" says that a cell is one item
+    sheet: str | None = None
+    url: str | None = None  # of a database, in place of a path
+    query: str | None = None
     dask: str | None = None  # the scheduler of the cluster that reads and counts it
+
+    def __repr__(self) -> str:
+        """Without the url, which may hold a password."""
+        options = msgspec.structs.asdict(self) | {"url": self.url and "..."}
+        return f"Source({', '.join(f'{key}={value!r}' for key, value in options.items())})"
 
     def named_columns(self) -> list[str]:
         """The columns that the options speak of."""
@@ -59,7 +75,7 @@ def make_source(path: str | os.PathLike[str] | None = None, **options: Any) -> S
         table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from error
     # Options meant for files of another shape must not spoil a source that states its own.
     layout = table.get("layout", "long" if "item" in table else None)
@@ -72,8 +88,12 @@ def make_source(path: str | os.PathLike[str] | None = None, **options: Any) -> S
 def source_from_settings(table: dict[str, Any], where: Path) -> Source:
     """The source that a table in the TOML file `where` describes. Its path is relative to it."""
     try:
+        if isinstance(url := table.get("url"), str):
+            file = re.fullmatch(r"(sqlite:///)([^?]+)", url)
+            url = f"{file[1]}{(where.parent / file[2]).absolute()}" if file else url
+            return _checked({**table, "url": url})
         if not isinstance(table.get("path"), str):
-            raise InputError('name the data file, as in path = "data.csv"')
+            raise InputError('name the data file, as in path = "data.csv", or a url and a query')
         return _checked({**table, "path": where.parent / os.path.expanduser(table["path"])})  # noqa: PTH111
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
@@ -99,7 +119,9 @@ def is_parquet(path: str | os.PathLike[str]) -> bool:
 def party_name(path: str | os.PathLike[str]) -> str:
     """A party is named after its file: `north.csv.gz` gives `north`."""
     file = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    return Path(file.stem).stem if is_gzip(file) else file.stem
+    if os.fspath(path) == STDIN:
+        return "stdin"
+    return Path(file.stem).stem if file.suffix.lower() in (".gz", ".zip") else file.stem
 
 
 def _checked(options: Mapping[str, Any]) -> Source:
@@ -115,13 +137,14 @@ def _checked(options: Mapping[str, Any]) -> Source:
     if given.get("layout", "basket") not in LAYOUTS:
         raise InputError(f"--layout is one of {', '.join(LAYOUTS)}, not {given['layout']!r}")
     for key in given.keys() & {"id", "columns", "missing"}:
-        given[key] = _texts(given[key])
-    if "item" in given:
-        given["item"] = _text(given["item"])
+        given[key] = _texts([""] if key == "missing" and given[key] in ("", []) else given[key])
+    for key in given.keys() & {"item", "sheet"}:
+        given[key] = _text(given[key])
     if "bins" in given:
         given["bins"] = _bins(given["bins"])
-    if isinstance(given.get("separator"), str):
-        given["separator"] = _SEPARATOR_NAMES.get(given["separator"], given["separator"])
+    for key in ("separator", "split"):
+        if isinstance(given.get(key), str):
+            given[key] = _SEPARATOR_NAMES.get(given[key], given[key])
     try:
         source = msgspec.convert(given, Source)
     except msgspec.ValidationError as error:
@@ -143,13 +166,19 @@ def _check_text_options(source: Source) -> None:
         raise InputError(
             f"--separator is one ASCII character, 'tab' or 'blank', not {source.separator!r}"
         )
-    if source.skip is not None and source.skip < 0:
-        raise InputError("--skip is a number of lines, 0 or more")
+    if len(source.split or "") > 1:
+        raise InputError(f"--split is one character, 'tab' or 'blank', not {source.split!r}")
+    if min(source.skip or 0, source.skip_rows or 0, source.skip_footer or 0) < 0:
+        raise InputError("--skip, --skip-rows and --skip-footer are numbers, 0 or more")
+    if bool(source.url) != bool(source.query) or (source.url and source.path):
+        raise InputError("a database needs both url and query, and no path")
 
 
 def _check_columns(source: Source) -> None:
     if "" in source.named_columns() or source.item == "":
         raise InputError("a column name in --id, --item, --columns or --bins is empty")
+    if source.id and source.no_id:
+        raise InputError("give --id or --no-id, not both")
     layout = source.layout or ("long" if source.item else None)
     if layout == "long" and not (source.id and source.item):
         raise InputError("the long layout needs both --id COLUMN and --item COLUMN")

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.reader import read, resolve_layout
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 
@@ -24,8 +24,8 @@ def split(
     if partition == "horizontal":
         cuts = [len(whole) * party // parties for party in range(parties + 1)]
         return [_run_of_rows(whole, start, end) for start, end in pairwise(cuts)]
+    by_column = bool(whole.header)
     whole = replace(whole, ids=None).without_unused_names()
-    by_column = bool(whole.names) and resolve_layout(source, data) == "table"
     turns: dict[str, int] = {}
     held: list[list[str]] = [[] for _ in range(parties)]
     for name in whole.names:

@@ -29,7 +29,7 @@ class Builder:
         self._codes.append(_narrow(codes))
 
     def finish(self, meanings: Sequence[str]) -> Baskets:
-        """Code c is the item `meanings[c]`, or no item where that is empty."""
+        """Code c is the item `meanings[c]`, or none if that is empty. The rows await `tidy`."""
         names = sorted(filter(None, dict.fromkeys(meanings)))
         place = dict(zip(names, range(len(names)), strict=True))
         place[""] = len(names)
@@ -41,24 +41,29 @@ class Builder:
             codes = self._codes.pop()
             recode.take(codes, out=items[end - len(codes) : end], mode="clip")
             end -= len(codes)
-        return _tidy(Baskets(names, offsets, items))
+        return Baskets(names, offsets, items)
 
 
-def merge_rows(baskets: Baskets, owners: Integers, ids: Sequence[str]) -> Baskets:
+def merge_rows(baskets: Baskets, owners: Integers, ids: list[str]) -> Baskets:
     """Make one record of the rows that share an id, in order of first appearance.
 
-    Row r has the id `ids[owners[r]]`.
+    Row r has the id `ids[owners[r]]`, and each id has a row.
     """
-    first = np.full(len(ids), len(owners))
-    np.minimum.at(first, owners, np.arange(len(owners)))
-    first_rows = np.flatnonzero(first[owners] == np.arange(len(owners)))
-    record_ids = np.array(ids, dtype=object)[owners[first_rows]].tolist()
-    if len(first_rows) == len(owners):
-        return Baskets(baskets.names, baskets.offsets, baskets.items, record_ids)
-    order = np.argsort(first[owners])
-    grouped = baskets.take(order)
-    starts = offsets_of(np.bincount(owners)[owners[first_rows]])
-    return _tidy(Baskets(baskets.names, grouped.offsets[starts], grouped.items, record_ids))
+    steps = np.diff(owners, prepend=-1)
+    if (steps < 0).any():
+        first = np.full(len(ids), len(owners))
+        np.minimum.at(first, owners, np.arange(len(owners)))
+        order = np.argsort(first)
+        if (np.diff(order) < 0).any():
+            owners, ids = np.argsort(order).take(owners), [ids[at] for at in order.tolist()]
+        keys = np.repeat(owners.astype(np.int64) << 32, np.diff(baskets.offsets))
+        offsets = offsets_of(np.bincount(keys >> 32, minlength=len(ids)))
+        keys |= baskets.items
+        keys.sort()
+        items = keys.astype(np.int32)
+    else:  # the rows of each record stand together, as they mostly do
+        offsets, items = baskets.offsets[np.append(np.flatnonzero(steps), -1)], baskets.items
+    return tidy(Baskets(baskets.names, offsets, items, ids))
 
 
 def sort_rows(keys: Integers, longest: int) -> None:
@@ -78,7 +83,7 @@ def _narrow(values: Integers) -> Integers:
     return values.astype(np.min_scalar_type(values.max(initial=0)))
 
 
-def _tidy(loose: Baskets) -> Baskets:
+def tidy(loose: Baskets) -> Baskets:
     """Sort each row and drop repeats and the code after the last name. Reuses the items' memory."""
     nothing = len(loose.names)
     bits = nothing.bit_length()

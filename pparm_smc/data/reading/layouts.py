@@ -1,324 +1,353 @@
-"""How the cells of a table become items, in each layout."""
+"""How the cells of a table become records of items, in each layout."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+import ast
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from itertools import repeat
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, compound_id, shown
-from pparm_smc.data.reading.bins import Bins
-from pparm_smc.data.reading.builder import Builder, merge_rows
-from pparm_smc.data.reading.exports import are_floats, as_whole, refuse_floats, refuse_rounded
-from pparm_smc.data.reading.table import Block, Rows, Table, TypedTable
-from pparm_smc.data.reading.vocabulary import (
-    Codes,
-    HashTable,
-    Vocabulary,
+from pparm_smc.data.names import (
+    EMPTY_MARK,
+    TRUTH,
+    UNKNOWN,
     check_distinct,
-    name_problem,
+    check_name,
+    clean,
+    compound_id,
+    shown,
 )
-from pparm_smc.data.source import Layout, Source
+from pparm_smc.data.reading import doubts
+from pparm_smc.data.reading.bins import Bins
+from pparm_smc.data.reading.builder import Builder, merge_rows, tidy
+from pparm_smc.data.reading.sheet import Sheet
+from pparm_smc.data.reading.table import (
+    Block,
+    Table,
+    Texts,
+    Wanted,
+    distinct,
+    flags,
+    to_arrow,
+    to_numpy,
+    to_texts,
+)
+from pparm_smc.data.source import BLANK, Layout, Source
 from pparm_smc.errors import InputError
-from pparm_smc.util.arrays import Integers
+from pparm_smc.util.arrays import Integers, offsets_of, ranges
 
-ABSENT, PRESENT, _UNKNOWN, _WRONG = range(4)
-TRUTH = {
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "falsch"], ABSENT),
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "wahr"], PRESENT),
-    UNKNOWN: _UNKNOWN,
-}
+_ABSENT, _PRESENT, _UNKNOWN, _WRONG = range(4)
+_PRINTED = re.compile(r"(?:c|array|frozenset)?(?:\(?[\[{](.*)[\]}]\)?|\((.*)\))", re.DOTALL)
+_IN_QUOTES = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 
-def read_table(table: Table, source: Source, layout: Layout) -> Baskets:
-    rows, owners, ids = read_rows(table, source, layout, join_neighbours=True)
-    records = merge_rows(rows, owners, ids) if source.id else rows
-    return replace(records, header=item_header(table, source, layout))
+class Reading:
+    """One pass over a table. `rows` has the items of each row, in no order and with repeats."""
+
+    def __init__(self, table: Table, source: Source, layout: Layout, *, ids: bool = True) -> None:
+        self.table, self.source, self.layout = table, source, layout
+        self.items = (_Marks if layout == "onehot" else _Items)(table, source, layout)
+        self.ids = [_Ids(table, source, table.find(name)) for name in source.id if ids]
+        named = [column.column for column in self.ids]
+        columns = list(self.items.columns)
+        marks = set(columns if layout == "onehot" else ())
+        builder, is_item = Builder(), np.zeros(len(table.header), dtype=bool)
+        is_item[columns] = True
+        for block in table.blocks(Wanted([*named, *columns], list(self.items.bins), marks)):
+            if source.drop_missing_ids:
+                for column in self.ids:
+                    block = block.take(np.flatnonzero(~column.read(block)[2]))
+            for column in self.ids:
+                column.add(block)
+            if table.lead != 0:
+                block = block.only(block.columns > 0 if table.lead else is_item[block.columns])
+            builder.add(*self.items.read(block))
+        self.rows = builder.finish(self.items.meanings())
+
+    def owners(self) -> tuple[Integers, list[str]]:
+        """The code of each row's id, and the ids by code."""
+        (owners, ids), *more = parts = [column.finish() for column in self.ids]
+        if not more:
+            return owners, ids
+        for codes, texts in more:
+            keys = owners.astype(np.int64) * len(texts) + codes
+            owners = distinct(keys, (int(owners.max(initial=0)) + 1) * len(texts))[1]
+        examples = np.zeros(owners.max(initial=-1) + 1, dtype=np.intp)
+        examples[owners] = np.arange(len(owners))
+        columns = [[texts[code] for code in codes[examples].tolist()] for codes, texts in parts]
+        return owners, list(map(compound_id, zip(*columns, strict=True)))
+
+    def records(self) -> Baskets:
+        records = merge_rows(self.rows, *self.owners()) if self.ids else tidy(self.rows)
+        return replace(records, header=item_header(self.table, self.source, self.layout))
+
+    def check(self, records: Baskets) -> None:
+        table, source = self.table, self.source
+        for ids in self.ids:
+            doubts.check_ids(table, source, ids.column, ids.unusual, ids.texts)
+        for column, values in self.items.values.items():
+            columns = [column] if self.layout == "table" else list(self.items.columns)
+            doubts.check_values(table, source, self.layout, columns, values, records)
+        for column, bins in self.items.bins.items():
+            doubts.check_decimal_mark(table, source, column, bins)
+        if isinstance(table, Sheet):
+            doubts.check_ends(table, source, self.layout, records)
 
 
-def item_header(table: Table, source: Source, layout: Layout | None) -> tuple[str, ...]:
-    """The columns that items are named after."""
-    return tuple(table.item_columns(source).values()) if layout in ("table", "onehot") else ()
+def item_header(table: Table, source: Source, layout: Layout) -> tuple[str, ...]:
+    """The columns that a table's items are named after, each with its cut points if it has any."""
+    names = filter(None, table.item_columns(source).values()) if layout == "table" else ()
+    return tuple(f"{n}={','.join(source.bins[n])}" if n in source.bins else n for n in names)
 
 
-def read_rows(
-    table: Table, source: Source, layout: Layout, *, join_neighbours: bool = False
-) -> tuple[Baskets, Integers, list[str]]:
-    """The items of each row, the code of each row's id, and the ids by code."""
-    items = _READERS[layout](table, source)
-    ids = _Ids(table, source, [table.find(name) for name in source.id])
-    builder = Builder()
-    owners = [np.zeros(0, dtype=np.int32)]
-    for block in filter(len, table.blocks([*ids.columns, *items.columns])):
-        lengths, codes = items.read(block)
-        if ids.columns:
-            owner = ids.read(block)
-            if join_neighbours:  # saves memory in long files, whose records mostly stand together
-                heads = np.flatnonzero(np.diff(owner, prepend=-1))
-                owner, lengths = owner[heads], np.add.reduceat(lengths, heads)
-            owners.append(owner)
-        builder.add(lengths, codes)
-    return builder.finish(items.meanings()), np.concatenate(owners), ids.texts()
+def split_cell(text: str, mark: str) -> list[str]:
+    """The items of a cell such as `a;b`, or of a list as Python, JSON, R or PostgreSQL print it."""
+    between = r"\s" if mark == BLANK else re.escape(mark)
+    if not (printed := _PRINTED.fullmatch(text)):
+        return re.split(between, text)
+    parts = re.findall(rf"\s*(?:({_IN_QUOTES})|([^{between}]+))", printed[1] or printed[2] or "")
+    try:
+        return [bare or _unquoted(quoted) for quoted, bare in parts]
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"{shown(text)} is not a list whose quotes can be read") from error
 
 
-def decimal_marks(table: Table, source: Source) -> dict[str, set[str]]:
-    """For each column with bins, the marks that some value of it can only be read with."""
-    attributes = _Attributes(table, msgspec.structs.replace(source, columns=tuple(source.bins)))
-    for block in filter(len, table.blocks(attributes.columns)):
-        attributes.read(block)
-    return {attributes.names[column]: bins.seen for column, bins in attributes.bins.items()}
+def _unquoted(text: str) -> str:
+    if "\\" not in text:
+        return text[1:-1]
+    return str(json.loads(text) if text[0] == '"' else ast.literal_eval(text))
 
 
-class _Columns:
-    """Some columns of a table, and the texts that were met in them."""
-
-    def __init__(self, table: Table, source: Source, columns: Sequence[int]) -> None:
-        self.table, self.source = table, source
-        self.columns = columns
-        self.vocabulary = Vocabulary(bare_na=table.bare_na)
-        self.nothing = {"", EMPTY_MARK, *source.missing}
-
-    def cells(self, block: Block) -> Codes:
-        codes = self._codes(block)
-        self.vocabulary.check(codes, partial(self.place, block))
-        return codes
-
-    def _codes(self, block: Block) -> Codes:
-        return block.codes(self.columns, self.vocabulary)
-
-    def place(self, block: Block, cell: int) -> str:
-        row, column = divmod(cell, len(self.columns))
-        name = self.table.header[self.columns[column]]
-        return f"{block.place(row)}, column {shown(name) if name else self.columns[column] + 1}"
-
-    def place_of(self, block: Block, cells: NDArray[Any], value: int) -> str:
-        return self.place(block, int(np.argmax(cells == value)))
+def _value(text: str, source: Source) -> str:
+    """What a cell says, or "" if it says nothing."""
+    value = clean(text)
+    if value == EMPTY_MARK or value in source.missing:
+        return ""
+    if source.floats == "whole" and doubts.WHOLE_FLOAT.fullmatch(value):
+        value = value[: value.startswith(UNKNOWN)] + doubts.as_whole(value.lstrip(UNKNOWN))
+    check_name(value)
+    return "" if value in source.missing else value
 
 
-class _Ids(_Columns):
-    def __init__(self, table: Table, source: Source, columns: Sequence[int]) -> None:
-        super().__init__(table, source, columns)
-        self._compounds = HashTable(len(columns))
-
-    def read(self, block: Block) -> Codes:
-        codes = self.cells(block)
-        # An id such as ? would make one record of all the people whose id is unknown.
-        empty = np.isin(codes, self.vocabulary.find(self.nothing))
-        if empty.any():
-            raise InputError(f"{self.place_of(block, empty, True)}: the id is empty")
-        if len(self.columns) == 1:
-            return codes[:, 0]
-        return self._compounds.number(list(codes.T.astype(np.uint64)))
-
-    def texts(self) -> list[str]:
-        texts = self.vocabulary.texts
-        refuse_rounded(self.table.name, texts)
-        if len(self.columns) < 2:
-            return self._whole(texts)
-        parts = [
-            self._whole([texts[code] for code in codes])
-            for codes in self._compounds.keys().tolist()
-        ]
-        return ["", *map(compound_id, zip(*parts, strict=True))]
-
-    def _whole(self, ids: list[str]) -> list[str]:
-        if isinstance(self.table, TypedTable) or not are_floats(ids, self.source):
-            return ids
-        whole = list(map(as_whole, ids))
-        if len(set(whole)) < len(set(ids)):
-            raise InputError(f"{self.table.name}: has ids both with .0 and without; remove the .0")
-        return whole
+@contextmanager
+def _placed(place: Callable[[], str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place()}: {error}") from None
 
 
-class _Items(_Columns, ABC):
-    def __init__(self, table: Table, source: Source) -> None:
-        named = table.item_columns(source)
-        super().__init__(table, source, list(named))
-        self.names = list(named.values())
+class _Ids:
+    """One column of ids. They stay in Arrow to the end, since there may be millions."""
 
-    @abstractmethod
-    def read(self, block: Block) -> Rows: ...
+    def __init__(self, table: Table, source: Source, column: int) -> None:
+        self.table, self.source, self.column = table, source, column
+        self.unusual: set[str] = set()  # those that may raise a doubt
+        self.texts: list[str] = []
+        self._watched = to_texts(["", EMPTY_MARK, *source.missing, *doubts.NO_ID])
+        self._texts, self._codes = [to_texts([])], [np.zeros(0, dtype=np.int32)]
+        self._count = 0
 
-    @abstractmethod
-    def meanings(self) -> list[str]:
-        """The item that each code stands for, or "" for none."""
+    def read(self, block: Block) -> tuple[Texts, Integers, np.ndarray]:
+        """A block's distinct ids, the code of each row's, and which rows have none."""
+        cells = np.flatnonzero(block.columns == self.column)
+        rows = block.rows.take(cells)
+        if (twice := np.flatnonzero(rows[1:] == rows[:-1])).size:
+            raise InputError(f"{self.table.place(block, cells[twice[0]])}: an id is not a list")
+        used, codes = distinct(block.codes.take(cells), len(block.texts))
+        texts, empty = block.texts.take(to_arrow(used)), np.ones(len(block), dtype=bool)
+        empty[rows] = False
+        if not self._are_plain(texts):
+            values: list[str] = []
+            with _placed(lambda: self.table.place(block, cells[np.argmax(codes == len(values))])):
+                values.extend(map(_value, texts.to_pylist(), repeat(self.source)))
+            self.unusual.update(filter(doubts.is_unusual, values))
+            empty[rows] = np.array([not value for value in values])[codes]
+            texts = to_texts(values)
+        return texts, codes, empty
 
-    def restored(
-        self, texts: list[str], column: int, *, certain: bool, padded: bool = False
-    ) -> list[str]:
-        """A column's texts as they were before they were saved. Only gaps make items `certain`."""
-        if isinstance(self.table, TypedTable):
-            return texts
-        whole = are_floats(texts, self.source, padded=padded)
-        if self.table.pooled and not self.source.floats and not (whole and certain):
-            name = self.table.header[self.columns[column]]
-            refuse_floats(f"{self.table.name}, column {shown(name)}", texts)
-        return list(map(as_whole, texts)) if whole else texts
-
-    def refuse_unnamed(self, block: Block, filled: NDArray[np.bool_]) -> None:
-        if "" in self.names and (stray := filled & (np.array(self.names) == "")).any():
+    def add(self, block: Block) -> None:
+        texts, codes, empty = self.read(block)
+        if empty.any():  # it would make one record of all the people whose id is unknown
+            name = self.table.header[self.column]
+            column = f", column {shown(name)}" if self.table.lead is None else ""
             raise InputError(
-                f"{self.place_of(block, stray, True)}: has a value, and no name in the header. "
-                "Choose columns with --columns, or pass over lines above the header with --skip"
+                f"{block.place(int(np.argmax(empty)))}{column}: the id is empty or missing. Give "
+                "--drop-missing-ids to leave out such rows"
             )
+        self._texts.append(texts)
+        self._codes.append((codes + self._count).astype(np.int32))
+        self._count += len(texts)
+
+    def finish(self) -> tuple[Integers, list[str]]:
+        encoded = pa.concat_arrays(self._texts).dictionary_encode()
+        owners = to_numpy(encoded.indices).take(np.concatenate(self._codes))
+        self._texts, self._codes, self.texts = [], [], encoded.dictionary.to_pylist()
+        return owners, self.texts
+
+    def _are_plain(self, texts: Texts) -> bool:
+        """Whether all are short, of ASCII without blanks, no floats and no marks."""
+        data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+        if data.min(initial=48) <= ord("+") or data.max(initial=0) > 126:
+            return False
+        if to_numpy(pc.binary_length(texts)).max(initial=0) > 256:
+            return False
+        return not flags(pc.or_(pc.is_in(texts, self._watched), pc.ends_with(texts, ".0"))).any()
 
 
-class _Values(_Items):
-    """The cells are the items: the long layout, and baskets in Parquet or a DataFrame."""
+class _Items:
+    """Each distinct cell of a column is worked out once. Code 0 is no item."""
 
-    _has_gaps = False
-
-    def read(self, block: Block) -> Rows:
-        first, width = self.columns[0], len(self.columns)
-        if width == 1 and isinstance(self.table, TypedTable) and self.table.holds_lists(first):
-            lengths, codes = block.lists(first, self.vocabulary)
-        else:
-            lengths, codes = np.full(len(block), width), self.cells(block).ravel()
-        check_distinct(len(self.vocabulary.texts) - 1, self.table.name)
-        self._has_gaps = self._has_gaps or not codes.all()
-        return lengths, codes
-
-    def meanings(self) -> list[str]:
-        texts = self.vocabulary.texts_without(self.nothing)
-        refuse_rounded(self.table.name, texts)
-        padded = self._has_gaps and len(self.columns) > 1
-        return self.restored(texts, 0, certain=self._has_gaps, padded=padded)
-
-
-class _Attributes(_Items):
-    def __init__(self, table: Table, source: Source) -> None:
-        super().__init__(table, source)
-        self._pairs = HashTable(1)  # of a column and a text
-        self._meanings = [""]
-        self._column_of: dict[str, int] = {}
-        self._doubtful: list[tuple[int, int, str]] = []
+    def __init__(self, table: Table, source: Source, layout: Layout) -> None:
+        self.table, self.source, self.layout = table, source, layout
+        self.columns = table.item_columns(source)
         self.bins = {
-            self.names.index(name): Bins(cuts, self._mark(name, source), table.decimal)
-            for name, cuts in source.bins.items()
-            if name in self.names
+            at: self._bins(at, source.bins[name])
+            for at, name in self.columns.items()
+            if name in source.bins
         }
+        self.values: dict[int, dict[str, int]] = defaultdict(dict)  # by column, in a table
+        self._names = {"": 0}
+        self._known: dict[object, list[int]] = {}
+
+    def read(self, block: Block) -> tuple[Integers, Integers]:
+        """The number of items in each row, and their codes end to end."""
+        self._check_named(block)
+        keys, size = block.codes, len(block.texts)
+        if self.layout == "table":
+            keys = block.columns.astype(np.int64) * size + keys
+            doubts.check_coded_numbers(self.table, self.source, block)
+        pairs, which = distinct(keys, size * (len(self.table.header) if self.layout == "table" else 1))
+        columns, codes = np.divmod(pairs, max(1, size))
+        texts = block.texts.take(to_arrow(codes))
+        items = self._binned(columns, texts)
+        rest = np.flatnonzero(items < 0)
+        cells = texts.take(to_arrow(rest)).to_pylist()
+        if self.layout == "table":
+            cells = list(zip(columns[rest].tolist(), cells, strict=True))
+        at = 0
+        with _placed(lambda: self.table.place(block, int(np.argmax(which == rest[at])))):
+            for at, cell in enumerate(cells):  # noqa: B007
+                if cell not in self._known:
+                    self._known[cell] = self._learn(*(cell if type(cell) is tuple else (0, cell)))
+        check_distinct(len(self._names) - 1, self.table.name)
+        found = list(map(self._known.__getitem__, cells))
+        members = np.array([code for each in found for code in each], dtype=np.int32)
+        if len(members) == len(found):
+            items[rest] = members
+            return block.lengths, items.take(which)
+        starts, counts = np.arange(len(pairs)), np.ones(len(pairs), dtype=np.int64)
+        counts[rest] = list(map(len, found))
+        starts[rest] = len(pairs) + offsets_of(counts[rest])[:-1]
+        lengths = np.diff(offsets_of(counts[which])[block.offsets])
+        return lengths, np.concatenate([items, members])[ranges(starts[which], counts[which])]
+
+    def meanings(self) -> list[str]:
+        """The item that each code stands for."""
+        file = self.table.file if isinstance(self.table, Sheet) else None
+        names = file.spmf_names() if file else {}
+        with _placed(lambda: self.table.name):
+            for name in names.values():
+                check_name(name)
+        return [names.get(name, name) for name in self._names]
+
+    def _bins(self, column: int, cuts: Sequence[str]) -> Bins:
+        table, mark = self.table, self.source.decimal
+        if table.kinds and table.kinds[column] == "number":
+            return Bins(cuts, ".", {})
+        if mark == "," and table.has_numbers:  # those are spelled with a point all the same
+            return Bins(cuts, ".,", {",": ","})
+        return Bins(cuts, mark or ".,", {".": "."} if table.decimal else {})
+
+    def _binned(self, columns: Integers, texts: Texts) -> Integers:
+        """The items of plain numbers, many at once, and -1 for other cells."""
+        items = np.full(len(columns), -1, dtype=np.int32)
         for column, bins in self.bins.items():
-            bins.seen.update(table.marks_elsewhere.get(self.names[column], ()))
+            here = np.flatnonzero(columns == column)
+            values = texts.take(to_arrow(here))
+            found = bins.plain(values)
+            found[flags(pc.is_in(values, to_texts(self.source.missing)))] = -1
+            for at in np.unique(found[found >= 0]).tolist():
+                items[here[found == at]] = self._code(column, bins.labels[at])
+        return items
 
-    def _mark(self, name: str, source: Source) -> str | None:
-        table = self.table
-        is_typed = isinstance(table, TypedTable) and table.holds_numbers(table.find(name))
-        return "." if is_typed else source.decimal
+    def _learn(self, column: int, text: str) -> list[int]:
+        source = self.source
+        if column in self.bins:
+            value = _value(text, source)
+            value = value if value in ("", UNKNOWN) else self.bins[column].label(value)
+            return [self._code(column, value)]
+        parts = [text]
+        if source.split and clean(text) not in source.missing:
+            parts = split_cell(clean(text), source.split)
+        return [self._code(column, _value(part, source)) for part in parts] or [0]
 
-    def _codes(self, block: Block) -> Codes:
-        if not self.bins:
-            return super()._codes(block)
-        codes = np.empty((len(block), len(self.columns)), dtype=np.int32)
-        others = list(range(len(self.columns)))
-        for at, bins in self.bins.items():
-            if numbers := block.numbers(self.columns[at]):
-                stand_ins = bins.stand_ins(numbers, self.nothing)
-                rows = np.flatnonzero(stand_ins == np.arange(len(block)))
-                codes[rows, at] = block.take(self.columns[at], rows, self.vocabulary)
-                codes[:, at] = codes[stand_ins, at]
-                others.remove(at)
-        if others:
-            codes[:, others] = block.codes([self.columns[at] for at in others], self.vocabulary)
-        return codes
+    def _code(self, column: int, value: str) -> int:
+        values = self.values[column]
+        if value and value not in values:
+            name = f"{self.columns[column]}={value}" if self.layout == "table" else value
+            if name is not value:
+                check_name(name)
+            if name in self._names:
+                raise InputError(f"two columns give the item {shown(name)}; rename one")
+            values[value] = self._names[name] = len(self._names)
+        return values.get(value, 0)
 
-    def read(self, block: Block) -> Rows:
-        codes, width = self.cells(block), len(self.columns)
-        self.refuse_unnamed(block, codes != 0)
-        known = self._pairs.count
-        pairs = codes.astype(np.int64) * width + np.arange(width)
-        numbers = self._pairs.number([pairs.ravel().view(np.uint64)])
-        for pair in self._pairs.keys(known)[0].tolist():
-            code, column = divmod(pair, width)
-            self._learn(block, numbers, column, self.vocabulary.texts[code])
-        check_distinct(len(self._column_of), self.table.name)
-        return np.full(len(block), width), numbers
-
-    def meanings(self) -> list[str]:
-        for number, column, text in self._doubtful:
-            self._meanings[number] = f"{self.names[column]}={self.bins[column].settle(text)}"
-        texts = self.vocabulary.texts_without(self.nothing)
-        if any(text.endswith(".0") for text in texts):
-            self._restore(texts)
-        return self._meanings
-
-    def _restore(self, texts: list[str]) -> None:
-        codes, columns = np.divmod(self._pairs.keys()[0].astype(np.int64), len(self.columns))
-        for column in {*range(len(self.columns))} - self.bins.keys():
-            pairs = np.flatnonzero(columns == column)
-            values = [texts[code] for code in codes[pairs].tolist()]
-            values = self.restored(values, column, certain="" in values)
-            for pair, value in zip(pairs.tolist(), values, strict=True):
-                self._meanings[pair + 1] = value and f"{self.names[column]}={value}"
-
-    def _learn(self, block: Block, numbers: Codes, column: int, text: str) -> None:
-        number = len(self._meanings)
-        self._meanings.append("")
-        if text in self.nothing:
-            return
-        place = partial(self.place_of, block, numbers, number)
-        value: str | None = text
-        if column in self.bins and text != UNKNOWN:
-            value = self.bins[column].label(text, place)
-        if value is None:
-            self._doubtful.append((number, column, text))
-            return
-        name = self._meanings[number] = f"{self.names[column]}={value}"
-        if name not in self._column_of and (problem := name_problem(name)):
-            raise type(problem)(f"{place()}: {problem}")
-        if self._column_of.setdefault(name, column) != column:
-            raise InputError(f"{place()}: two columns give the item {shown(name)}; rename one")
+    def _check_named(self, block: Block) -> None:
+        if unnamed := [at for at, name in self.columns.items() if not name]:
+            stray = np.isin(block.columns, unnamed) & block.filled.take(block.codes)
+            if stray.any():
+                raise InputError(
+                    f"{self.table.place(block, int(np.argmax(stray)))}: has a value, and no name "
+                    "in the header. Choose columns with --columns, or pass over lines above the "
+                    "header with --skip"
+                )
 
 
-class _OneHot(_Items):
-    """A column's code is its place among the columns, or that plus their number if unknown."""
+class _Marks(_Items):
+    """One-hot cells. A column's code is its position, or that plus the width if it is unknown."""
 
-    def __init__(self, table: Table, source: Source) -> None:
-        super().__init__(table, source)
-        self._truth = TRUTH | dict.fromkeys(self.nothing, ABSENT)
-        self._states = np.zeros(0, dtype=np.uint8)
-        self._plain = "" not in self.names and "1" not in self.nothing
-        self._unknown = np.zeros(len(self.names), dtype=bool)
-        for problem in filter(None, map(name_problem, self.names)):
-            raise type(problem)(f"{table.name}: the column {problem}")
+    def __init__(self, table: Table, source: Source, layout: Layout) -> None:
+        super().__init__(table, source, layout)
+        self._unknown = np.zeros(len(table.header), dtype=bool)
+        with _placed(lambda: table.name):
+            for name in self.columns.values():
+                check_name(name)
 
-    def read(self, block: Block) -> Rows:
-        if self._plain and (rows := block.ones(self.columns)):
-            return rows
-        codes, width = self.cells(block), len(self.columns)
-        self.refuse_unnamed(block, codes != 0)
-        fresh = [
-            self._truth.get(text, self._truth.get(text.lower(), _WRONG))
-            for text in self.vocabulary.texts[len(self._states) :]
-        ]
-        self._states = np.concatenate([self._states, np.array(fresh, dtype=np.uint8)])
-        states = self._states.take(codes).ravel()
-        marked = np.flatnonzero(states != ABSENT)
-        states = states[marked]
+    def read(self, block: Block) -> tuple[Integers, Integers]:
+        self._check_named(block)
+        used = np.flatnonzero(np.bincount(block.codes, minlength=len(block.texts)))
+        states = np.zeros(len(block.texts), dtype=np.uint8)
+        states[used] = list(map(self._state, block.texts.take(to_arrow(used)).to_pylist()))
+        block = block.only(states.astype(bool).take(block.codes))
+        states = states.take(block.codes)
         if (states == _WRONG).any():
-            cell = int(marked[np.argmax(states == _WRONG)])
-            text = self.vocabulary.texts[codes.flat[cell]]
+            cell = int(np.argmax(states == _WRONG))
             raise InputError(
-                f"{self.place(block, cell)}: {shown(text)} is not 0, 1, true or false. If the "
-                "column names records, give --id. Otherwise see --columns, --missing, "
-                "--layout table and --layout basket"
+                f"{self.table.place(block, cell)}: "
+                f"{shown(clean(block.texts[block.codes[cell]].as_py()))} is not 0, 1, true, false, "
+                "yes, no or x. If the column names records, give --id. Otherwise see --columns, "
+                "--missing, --skip-rows, --layout table and --layout basket"
             )
-        row, column = np.divmod(marked, width)
-        self._unknown[column[states == _UNKNOWN]] = True
-        return np.bincount(row, minlength=len(block)), column + width * (states == _UNKNOWN)
+        self._unknown[block.columns[states == _UNKNOWN]] = True
+        return block.lengths, block.columns + len(self._unknown) * (states == _UNKNOWN)
 
     def meanings(self) -> list[str]:
-        pairs = zip(self.names, self._unknown.tolist(), strict=True)
-        return self.names + [UNKNOWN + name if unknown else "" for name, unknown in pairs]
+        names = [self.columns.get(at, "") for at in range(len(self._unknown))]
+        pairs = zip(names, self._unknown.tolist(), strict=True)
+        return names + [UNKNOWN + name if unknown else "" for name, unknown in pairs]
 
-
-_READERS: dict[Layout, type[_Values | _Attributes | _OneHot]] = {
-    "basket": _Values,
-    "long": _Values,
-    "table": _Attributes,
-    "onehot": _OneHot,
-}
+    def _state(self, text: str) -> int:
+        value = clean(text)
+        if value in ("", EMPTY_MARK, *self.source.missing):
+            return _ABSENT
+        if value == UNKNOWN:
+            return _UNKNOWN
+        return {None: _WRONG, True: _PRESENT, False: _ABSENT}[TRUTH.get(value.lower())]

@@ -1,33 +1,38 @@
 """The one reader, for every command."""
 
-import os
-import re
 import sys
+from typing import Any
+
+import pyarrow as pa
+from msgspec.structs import replace
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.names import clean, shown, unquote
-from pparm_smc.data.reading.exports import refuse_packed
-from pparm_smc.data.reading.layouts import read_table
-from pparm_smc.data.reading.objects import read_objects
-from pparm_smc.data.reading.table import UNNAMED, TypedTable
-from pparm_smc.data.reading.text.blocks import text_blocks
-from pparm_smc.data.reading.text.file import TextFile, TextTable
-from pparm_smc.data.reading.vocabulary import check_distinct, name_problem
+from pparm_smc.data.reading import columns, doubts, files, rows
+from pparm_smc.data.reading.layouts import Reading
+from pparm_smc.data.reading.sheet import Sheet, has_columns
+from pparm_smc.data.reading.table import UNNAMED, Table, Wanted
+from pparm_smc.data.reading.text import TextFile
 from pparm_smc.data.source import Layout, Source, is_parquet
 from pparm_smc.errors import InputError
 
-_INDEXED_HEADER = re.compile(r'("")?[,;\t]("[^"]*"|[^,;\t]+)')  # of one column from pandas or R
-_INDEX_CELL = re.compile(r'^"?\d+"?[,;\t]')
+_OPENERS = {
+    ".xlsx": rows.open_workbook,
+    ".xlsm": rows.open_workbook,
+    ".arff": rows.open_arff,
+    ".jsonl": rows.open_json_lines,
+    ".ndjson": rows.open_json_lines,
+}
+_NOT_READ = (".xls", ".ods", ".json", ".rds", ".pkl", ".zip", ".parquet", ".db", ".sqlite")
 
 
 def read(
     source: Source, data: object = None, *, need_ids: bool = False, pooled: bool = False
 ) -> Baskets:
-    """Read the source's file, or `data` with the source's options.
+    """Read the source's file or query, or `data` with the source's options.
 
     `data` is an iterable of baskets, a mapping from ids to baskets, a DataFrame, an Arrow table
-    or a `Baskets`. With `need_ids`, records without ids are an error. `pooled` says that other
-    parties hold the same items, so that a doubt about their spelling must be settled.
+    or a `Baskets`. With `need_ids`, records without ids are an error. `pooled` changes nothing:
+    data reads alike alone and beside others.
     """
     if source.dask:
         task = "a vertical job" if need_ids else "splitting, hiding or randomising data"
@@ -35,118 +40,90 @@ def read(
             f"{source.path}: a Dask cluster only counts for one party of a horizontal job, and "
             f"{task} needs the rows themselves. Remove the key dask to read them on this machine"
         )
-    opened = open_data(source, data)
-    if opened is None:
-        baskets = data if isinstance(data, Baskets) else read_objects(data, source)
-        if need_ids and baskets.ids is None and len(baskets):
-            raise InputError(
-                "a vertical party's records need ids: pass a mapping from ids to baskets, or a "
-                "DataFrame with id='COLUMN'"
-            )
-        return Baskets.of([], []) if need_ids and not len(baskets) else baskets
-    if _is_empty(opened):
+    if isinstance(data, Baskets):
+        baskets = data
+    elif data is None or _is_table(data, source):
+        return read_table(open_table(source, data), source, need_ids=need_ids)
+    else:  # what a program hands over as baskets leaves no doubt
+        table = rows.open_objects(data, source)
+        baskets = Reading(table, replace(source, id=tuple(table.header)), "basket").records()
+    if need_ids and baskets.ids is None and len(baskets):
+        raise InputError(
+            "a vertical party's records need ids: pass a mapping from ids to baskets, or a "
+            "DataFrame with id='COLUMN'"
+        )
+    return Baskets.of([], []) if need_ids and not len(baskets) else baskets
+
+
+def read_table(
+    table: Table,
+    source: Source,
+    layout: Layout | None = None,
+    *,
+    need_ids: bool = False,
+    doubting: bool = True,
+) -> Baskets:
+    if not table.header and not any(map(len, table.blocks(Wanted()))):
         return Baskets.of([], [] if source.id or need_ids else None)
-    name = opened.path if isinstance(opened, TextFile) else opened.name
     if need_ids and not source.id:
         raise InputError(
-            f"{name}: a vertical party's records need ids. Name their column with --id COLUMN "
-            f'(id = "COLUMN" in a .toml source); a first column without a name is {UNNAMED!r}'
+            f"{table.name}: a vertical party's records need ids. Name their column with --id COLUMN"
+            f' (id = "COLUMN" in a .toml source); a first column without a name is {UNNAMED!r}'
         )
-    layout = _layout(source, opened)
-    if not isinstance(opened, TextFile):
-        return read_table(opened, source, layout)
-    if layout == "basket" and not source.named_columns():
-        baskets = opened.read_baskets()
-    else:
-        baskets = read_table(TextTable(opened, pooled=pooled), source, layout)
-    if layout in ("basket", "long") and not source.separator:
-        refuse_packed(name, baskets)
-    return baskets
+    layout = layout or layout_of(table, source)
+    if doubting and isinstance(table, Sheet):
+        doubts.check_head(table, source, layout)
+    # A basket's first cell may as well be its length, so it joins no lines unless ids are needed.
+    reading = Reading(table, source, layout, ids=need_ids or table.lead is None)
+    records = reading.records()
+    if doubting:
+        reading.check(records)
+    return records
 
 
 def resolve_layout(source: Source, data: object = None) -> Layout:
     """The layout that `read` takes: the stated one, or the only one that the data can have."""
-    opened = open_data(source, data)
-    if opened is None:
+    if data is not None and not _is_table(data, source):
         return "basket"
-    return _layout(source, opened)
+    return _stated_layout(source) or layout_of(open_table(source, data), source)
 
 
-def open_data(source: Source, data: object = None) -> TextFile | TypedTable | None:
-    """The file or table to read, or None where `data` is baskets already."""
-    if isinstance(data, TypedTable):
-        return data
-    if data is None and source.path is None:
+def layout_of(table: Table, source: Source) -> Layout:
+    if stated := _stated_layout(source):
+        return stated
+    return doubts.only_layout(table, source) if table.header or table.lead is not None else "basket"
+
+
+def open_table(source: Source, data: Any = None) -> Table:
+    if data is not None:
+        if not hasattr(data, "iloc"):
+            with columns.reading("the table"):
+                return columns.open_arrow("the table", pa.table(data), source)
+        return columns.open_frame(data.to_frame() if data.ndim == 1 else data, source)
+    if source.url:
+        return rows.open_query(source)
+    if source.path is None:
         raise InputError("no data was given")
-    if data is None and not is_parquet(str(source.path)):
-        return TextFile(str(source.path), source)
+    if is_parquet(source.path):
+        return columns.open_arrow(source.path, columns.open_dataset(source.path), source)
+    kind = files.content_type(source.path)
+    if kind in _OPENERS:
+        return _OPENERS[kind](source)
+    if kind in _NOT_READ:
+        raise InputError(
+            f"{source.path}: {kind} is not read. Save it as CSV, .xlsx, .jsonl or Parquet, or "
+            "query a database from a .toml source"
+        )
+    file = TextFile(source, kind, headed=has_columns(source) and not source.no_header)
+    return Sheet(file.name, file.blocks, source, file)
+
+
+def _stated_layout(source: Source) -> Layout | None:
+    return source.layout or ("long" if source.item else "table" if source.bins else None)
+
+
+def _is_table(data: object, source: Source) -> bool:
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.Series) and source.id:  # the ids are its index
-        data = data.to_frame()
-    if pandas and isinstance(data, pandas.DataFrame):
-        from pparm_smc.data.reading.frame import FrameTable
-
-        return FrameTable(data, source)
-    is_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
-    if data is None or is_table:
-        from pparm_smc.data.reading.parquet import ArrowTable
-
-        return ArrowTable(str(source.path) if data is None else "the table", data, source.id)
-    return None
-
-
-def read_catalog(path: str | os.PathLike[str], encoding: str = "utf-8") -> list[str]:
-    """Item names, one a line, in quotes or not: sorted, distinct and clean."""
-    names: set[str] = set()
-    indexed = False
-    for first_line, block in text_blocks(os.fspath(path), encoding):
-        for line, text in enumerate(block.decode().split("\n"), first_line):
-            if line == 1 and (indexed := bool(_INDEXED_HEADER.fullmatch(text))):
-                continue
-            # A spreadsheet pads its rows with separators.
-            name = clean((_INDEX_CELL.sub("", text) if indexed else text).strip().rstrip(",;"))
-            if len(name) > 1 and name[0] == name[-1] == '"':
-                name = clean(unquote(name))
-            if problem := name_problem(name):
-                raise type(problem)(f"{path}, line {line}: {problem}")
-            names.add(name)
-        check_distinct(len(names) - 1, os.fspath(path))
-    if not names - {""}:
-        raise InputError(f"{path}: the catalog names no item")
-    return sorted(names - {""})
-
-
-def read_labels(path: str | os.PathLike[str], encoding: str = "utf-8") -> dict[str, str]:
-    """A CSV of item and label. A header does no harm: it labels an item that nobody has."""
-    file = TextFile(os.fspath(path), Source(layout="table", encoding=encoding))
-    indexed = bool(file.rows) and file.rows[0].cells[:1] == [""]
-    labels: dict[str, str] = {}
-    for cells in file.cells(file.start):
-        for row in range(len(cells)):
-            item, *rest = [clean(unquote(cell)) for cell in cells.row(row)][indexed:] or [""]
-            if any(rest[1:]):
-                raise InputError(
-                    f"{cells.place(cells.offsets[row])}: has more than an item and its label; "
-                    "put a label that holds the separator in quotes"
-                )
-            if item and rest and rest[0] and labels.setdefault(item, rest[0]) != rest[0]:
-                raise InputError(f"{cells.place(cells.offsets[row])}: {shown(item)} has two labels")
-    if not labels:
-        raise InputError(f"{path}: has no row of an item and its label")
-    return labels
-
-
-def _is_empty(opened: TextFile | TypedTable) -> bool:
-    return not (opened.rows if isinstance(opened, TextFile) else opened.header)
-
-
-def _layout(source: Source, opened: TextFile | TypedTable) -> Layout:
-    if source.layout:
-        return source.layout
-    if source.item:
-        return "long"
-    if source.bins:
-        return "table"
-    if _is_empty(opened):
-        return "basket"
-    return opened.guess_layout() if isinstance(opened, TextFile) else opened.guess_layout(source)
+    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+        return data.ndim == 2 or bool(source.id)  # the ids of a Series are its index
+    return hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")

@@ -1,72 +1,192 @@
-"""Named columns, in blocks of rows: what CSV, Parquet and DataFrames have in common."""
+"""What all data is read into: a header, and blocks of rows whose cells are text."""
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, count
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pparm_smc.data.names import shown
-from pparm_smc.data.reading.vocabulary import Codes, Vocabulary
+from pparm_smc.data.names import clean, shown
 from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
-from pparm_smc.util.arrays import Integers
+from pparm_smc.util.arrays import Integers, offsets_of, ranges
 
-Rows = tuple[Integers, Integers]  # the length of each row, and all rows' codes end to end
-Numbers = tuple[NDArray[np.float64], NDArray[np.bool_] | bool]  # and which show a decimal mark
+Texts = Any  # an Arrow array of large strings, without nulls
+Kind = Literal["list", "truth", "number", "text"]
 
-LAYOUT_CHOICES = (
-    "--layout basket (a transaction a row), --layout table (a header, then a record a row), "
-    "--layout onehot (a header, then 0/1 cells) or --id COLUMN --item COLUMN (an item a row)"
-)
 UNNAMED = "Unnamed: 0"  # what pandas calls a first column without a name
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
+_PLAIN_TYPES = {str, int, type(None), np.str_, np.int32, np.int64}
 
 
-class Block(ABC):
-    """Consecutive rows of a table. Columns are given by their positions in the header."""
+# Arrow's own conversions from and to Python import pandas, which takes longer than a small job.
+def to_arrow(values: Integers) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
-    @abstractmethod
-    def __len__(self) -> int: ...
 
-    @abstractmethod
+def to_numpy(integers: Any) -> Integers:
+    return np.from_dlpack(integers) if len(integers) else np.zeros(0, np.int32)
+
+
+def to_texts(values: Sequence[str]) -> Texts:
+    data = list(map(str.encode, values))
+    offsets = offsets_of(np.fromiter(map(len, data), np.int64, len(data)))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(data))]
+    return pa.Array.from_buffers(pa.large_string(), len(data), buffers)
+
+
+def flags(truths: Any) -> NDArray[np.bool_]:
+    return to_numpy(truths.cast(pa.int8())).astype(bool)
+
+
+def encode(values: Sequence[Any]) -> tuple[Integers, list[str]]:
+    """A code for each Python value, and the text of each code."""
+    if not set(map(type, values)) <= _PLAIN_TYPES:  # as keys, True and 1 would be one
+        values = [value if type(value) is str else clean(value) for value in values]
+    known: dict[object, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(known.__getitem__, values), np.int32, len(values))
+    return codes, [value if type(value) is str else clean(value) for value in known]
+
+
+def distinct(keys: Integers, bound: int) -> tuple[Integers, Integers]:
+    """The different keys, which are below `bound`, and the place of each key among them."""
+    if bound > 4 * len(keys):
+        encoded = to_arrow(keys).dictionary_encode()
+        return to_numpy(encoded.dictionary), to_numpy(encoded.indices)
+    keys = keys.astype(np.intp, copy=False)
+    used = np.zeros(bound, dtype=bool)
+    used[keys] = True
+    return np.flatnonzero(used), keys if used.all() else (np.cumsum(used) - 1).take(keys)
+
+
+class Row(NamedTuple):
+    line: int
+    end: int  # the line after it
+    cells: list[str]  # clean, and without the empty ones at the end
+    size: int  # with them
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows. Row r has the cells `offsets[r:r + 2]`, and cell c is `texts[codes[c]]`.
+
+    A cell's column is its place in the row, unless `stated` gives it. Then a row may have several
+    cells in a column, for a list, or none, for a gap.
+    """
+
+    where: str  # such as "a.csv, line"
+    lines: Any  # what each row is called there
+    offsets: Integers
+    codes: Integers
+    texts: Texts
+    stated: Integers | None = None
+
+    @classmethod
+    def of(cls, where: str, lines: Sequence[int], rows: Sequence[Collection[object]]) -> "Block":
+        codes, texts = encode(list(chain.from_iterable(rows)))
+        offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
+        try:
+            return cls(where, np.asarray(lines), offsets, codes, to_texts(texts))
+        except UnicodeEncodeError as error:
+            row = np.searchsorted(offsets, np.argmax(codes == texts.index(error.object)), "right")
+            problem = f"{shown(error.object)} is not valid Unicode"
+            raise InputError(f"{where} {lines[row - 1]}: {problem}") from error
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> Integers:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def rows(self) -> Integers:
+        """The row of each cell."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @cached_property
+    def columns(self) -> Integers:
+        """The column of each cell."""
+        if self.stated is not None:
+            return self.stated
+        if len(self) and (self.lengths == self.lengths[0]).all():
+            return np.tile(np.arange(self.lengths[0], dtype=np.int32), len(self))
+        return np.arange(len(self.codes)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @cached_property
+    def filled(self) -> NDArray[np.bool_]:
+        """Which of the texts are more than blanks."""
+        return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(self.texts))) > 0
+
     def place(self, row: int) -> str:
-        """Where a row is, for a message."""
+        return f"{self.where} {self.lines[row : row + 1].tolist()[0]!r}"
 
-    @abstractmethod
-    def codes(self, columns: Sequence[int], vocabulary: Vocabulary) -> Codes:
-        """A matrix of the cells' codes, a row for each row."""
+    def written(self, row: int) -> list[str]:
+        codes = self.codes[self.offsets[row] : self.offsets[row + 1]]
+        return list(self.texts.take(to_arrow(codes)).to_pylist())
 
-    @abstractmethod
-    def take(self, column: int, rows: Integers, vocabulary: Vocabulary) -> Codes:
-        """The codes of some cells of one column."""
+    def row(self, row: int) -> Row:
+        written, line = self.written(row), int(self.lines[row])
+        cells = list(map(clean, written))
+        while cells and not cells[-1]:
+            cells.pop()
+        return Row(line, line + 1 + "".join(written).count("\n"), cells, len(written))
 
-    @abstractmethod
-    def numbers(self, column: int) -> Numbers | None:
-        """A column's values, with NaN for each cell that is not plainly a number."""
+    def take(self, rows: Integers) -> "Block":
+        """The rows with these numbers."""
+        cells = ranges(self.offsets[rows], self.lengths[rows])
+        stated = None if self.stated is None else self.stated[cells]
+        offsets = offsets_of(self.lengths[rows])
+        return Block(self.where, self.lines[rows], offsets, self.codes[cells], self.texts, stated)
 
-    def ones(self, columns: Sequence[int]) -> Rows | None:
-        """A shortcut where all cells are plainly 0 or 1: which of `columns` are 1 in each row."""
-        return None
+    def only(self, kept: NDArray[np.bool_]) -> "Block":
+        """The same rows with some of their cells."""
+        if kept.all():
+            return self
+        cells = np.flatnonzero(kept)
+        offsets = offsets_of(np.bincount(self.rows.take(cells), minlength=len(self)))
+        codes, stated = self.codes.take(cells), self.columns.take(cells)
+        return replace(self, offsets=offsets, codes=codes, stated=stated)
 
-    def lists(self, column: int, vocabulary: Vocabulary) -> Rows:
-        """The members of a column of lists."""
-        raise NotImplementedError
+    def without_empty_rows(self) -> "Block":
+        """Every row must have a cell."""
+        if not len(self) or self.filled.take(self.codes.take(self.offsets[:-1])).all():
+            return self
+        kept = np.logical_or.reduceat(self.filled.take(self.codes), self.offsets[:-1])
+        return self if kept.all() else self.take(np.flatnonzero(kept))
 
 
-class Table(ABC):
+class Wanted(NamedTuple):
+    """What a reader will use, so that a table with types can leave out the rest."""
+
+    columns: Sequence[int] = ()
+    binned: Collection[int] = ()  # any spelling of their numbers will do
+    marks: Collection[int] = ()  # a cell that is 0 or false means nothing
+
+
+@dataclass
+class Table:
     name: str
     header: list[str]
+    blocks: Callable[[Wanted], Iterable[Block]]
+    lead: int | None = None  # of baskets without columns: how many cells precede a row's items
+    layout: Layout | None = None  # where the type of data says it
+    kinds: Sequence[Kind] = ()  # where columns have types
     index: Collection[str] = ()  # columns that label the rows, and are read only if named
-    pooled = False  # whether other parties' files must spell the same items alike
-    bare_na = False  # whether NA without quotes is an empty cell
-    decimal: str | None = "."  # the mark in 1.234, unless the column or an option says otherwise
-    marks_elsewhere: Mapping[str, set[str]] = {}  # in a piece: `decimal_marks` of the whole
-
-    @abstractmethod
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
-        """All rows. Only `columns` will be asked for."""
+    decimal: str | None = "."  # the mark in 1.234, unless an option says otherwise
+    has_numbers: bool = False  # whether numbers that had a type stand among texts
 
     def find(self, name: str) -> int:
         """The position of a column. Case counts only where it tells two columns apart."""
@@ -79,11 +199,16 @@ class Table(ABC):
             raise InputError(f"{self.name}: has {len(found)} columns named {shown(name)}")
         if not found:
             known = ", ".join(map(shown, self.header[:30])) + (", ..." if self.header[30:] else "")
-            raise InputError(f"{self.name}: has no column {shown(name)}; its header has {known}")
+            hint = ". With --no-header, the columns are named 1, 2 and so on" * (not self.kinds)
+            raise InputError(
+                f"{self.name}: has no column {shown(name)}; its header has {known}{hint}"
+            )
         return found[0]
 
     def item_columns(self, source: Source) -> dict[int, str]:
         """The columns that hold items, named as the options spell them, else as the header does."""
+        if self.lead is not None:
+            return {}
         ids = set(map(self.find, source.id))
         chosen = [*([source.item] if source.item else source.columns), *source.bins]
         spelled = {self.find(name): name for name in chosen}
@@ -97,7 +222,8 @@ class Table(ABC):
             columns = {
                 at: spelled.get(at, name)
                 for at, name in enumerate(self.header)
-                if at >= first and at not in ids and (at in spelled or not self._is_index(name))
+                if at >= first and at not in ids
+                if at in spelled or not (name in self.index or _INDEX_NAME.fullmatch(name))
             }
         if not columns:
             raise InputError(f"{self.name}: has no column of items besides the id")
@@ -105,38 +231,26 @@ class Table(ABC):
         for name in filter(None, columns.values()):
             if name in seen:
                 raise InputError(
-                    f"{self.name}: has two columns named {shown(name)}. Is the header missing, or "
-                    "on several lines? --skip passes over the lines above it"
+                    f"{self.name}: has two columns named {shown(name)}. Give --no-header if it "
+                    "has no header, or --skip to pass over lines above it"
                 )
             seen.add(name)
         return columns
 
-    def _is_index(self, name: str) -> bool:
-        return name in self.index or bool(_INDEX_NAME.fullmatch(name))
+    def place(self, block: Block, cell: int) -> str:
+        place, column = block.place(int(block.rows[cell])), int(block.columns[cell])
+        if self.lead is not None:
+            return place
+        return f"{place}, column {shown(name) if (name := self.header[column]) else column + 1}"
 
-
-class TypedTable(Table):
-    """A table whose columns have types, which say more about its layout than text does."""
-
-    @abstractmethod
-    def holds_lists(self, column: int) -> bool: ...
-
-    @abstractmethod
-    def holds_numbers(self, column: int) -> bool:
-        """Numbers or truth values."""
-
-    def misplaced_lists(self, column: int) -> InputError:
-        return InputError(
-            f"{self.name}: the column {shown(self.header[column])} holds lists or records. "
-            "Read a column of baskets alone, or leave it out, with --columns"
-        )
-
-    def guess_layout(self, source: Source) -> Layout:
-        columns = self.item_columns(source)
-        if len(columns) == 1 and all(map(self.holds_lists, columns)):
-            return "basket"
-        if all(map(self.holds_numbers, columns)):
-            return "onehot"  # any other number than 0 or 1 is then refused, by name
-        if source.id or source.columns:
-            return "table"
-        raise InputError(f"{self.name}: could have several layouts. Give {LAYOUT_CHOICES}")
+    def locate(self, value: str, columns: Sequence[int], *, within: bool = False) -> str:
+        """Where a value first stands. It reads again, so that no place is kept for each value."""
+        for block in self.blocks(Wanted(columns)):
+            texts: Iterator[str] = map(clean, block.texts.to_pylist())
+            hits = [at for at, text in enumerate(texts) if text == value or (within and value in text)]
+            found = np.isin(block.codes, hits)
+            if self.lead is None:
+                found &= np.isin(block.columns, columns)
+            if found.any():
+                return self.place(block, int(np.argmax(found)))
+        return self.name

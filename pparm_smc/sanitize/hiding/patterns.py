@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pparm_smc.data.names import clean, shown
-from pparm_smc.data.reading.text.blocks import text_blocks
+from pparm_smc.data.reading.files import lines
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import MAX_PATTERNS
 from pparm_smc.util.text import list_entry, printable
@@ -87,9 +87,8 @@ def _entries(sensitive: Sensitive, encoding: str) -> Iterator[tuple[str, str | I
     if not isinstance(sensitive, str | os.PathLike):
         yield from ((f"pattern {number}", entry) for number, entry in enumerate(sensitive, 1))
         return
-    for first_line, block in text_blocks(os.fspath(sensitive), encoding):
-        for number, line in enumerate(block.decode().split("\n"), first_line):
-            yield f"{sensitive}, line {number}", line
+    for number, line in lines(os.fspath(sensitive), encoding):
+        yield f"{sensitive}, line {number}", line
 
 
 def _itemset(items: Iterable[str]) -> Pattern | None:
