@@ -22,7 +22,7 @@ from pparm_smc.util.options import keywords, take_options
 
 if TYPE_CHECKING:
     from pparm_smc.results.result import Result
-    from pparm_smc.runtime.service.client import Answer
+    from pparm_smc.runtime.service.client import EncodedResult
 
 Only = Literal["closed", "maximal"]
 
@@ -91,13 +91,13 @@ def submit(
     Raises `RefusedError`, with `party` and `rule`, if a party will not run the job.
     """
     shown = load_labels(labels, encoding)
-    answer = submit_for_json(folder, only=only, encoding=encoding, listener=listener, **options)
-    return replace(answer.result(), only=only, labels=shown)
+    encoded = submit_for_json(folder, only=only, encoding=encoding, listener=listener, **options)
+    return replace(encoded.result(), only=only, labels=shown)
 
 
 def submit_for_json(
     folder: PathLike, *, only: Only | None, encoding: str, listener: Listener | None, **options: Any
-) -> "Answer":
+) -> "EncodedResult":
     """`submit`, up to the whole result as JSON. `only` is checked against the job, not applied.
 
     Without a catalog, it loads neither numpy nor the mining code.

@@ -50,8 +50,9 @@ def command() -> None:
 @click.option(
     "--partition",
     type=click.Choice(["horizontal", "vertical"]),
-    help="The only kind of job to allow.  [default: horizontal, and for data with ids also "
-    "vertical if the other parties hold other items]",
+    default="horizontal",
+    show_default=True,
+    help="The only kind of job to allow.",
 )
 @_days_option
 @source_options
@@ -61,7 +62,7 @@ def init(
     address: str,
     bind: str | None,
     data: str,
-    partition: "Partition | None",
+    partition: "Partition",
     days: int,
     source: dict[str, Any],
 ) -> None:
@@ -73,19 +74,13 @@ def init(
     its_data = make_source(data, **source)
     if partition == "vertical" and not its_data.id:
         raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
-    is_open = partition is None and bool(its_data.id) and not its_data.dask
-    policy = Policy(partitions="auto" if is_open else [partition or "horizontal"])
+    policy = Policy(partitions=[partition])
     card = create_party(folder, name, address, its_data, bind=bind, policy=policy, days=days)
     _announce(folder, card)
     _say(f"Put their cards in {folder / 'peers'}.")
     _say(f"The policy in {folder / 'party.toml'} allows {policy.partitions_in_words()}.")
-    if is_open:
-        _say(
-            "A vertical job shows them this party's own counts, and how many ids it shares with "
-            'them. To rule that out, set partitions = ["horizontal"] there.'
-        )
-    elif partition is None and not its_data.id:
-        _say("A vertical job needs records with ids, which --id COLUMN names.")
+    if partition == "horizontal" and its_data.id:
+        _say('If the others hold other facts about the same ids, set partitions = ["vertical"].')
 
 
 @command.command()

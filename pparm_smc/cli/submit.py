@@ -36,8 +36,8 @@ def command(folder: Path, **options: Any) -> None:
     labels = options.pop("labels")
     if destination.takes_only_json and labels is None and options["only"] is None:
         with show_progress() as listener:
-            answer = submit_for_json(folder, **options, listener=listener)
-        destination.deliver_json(*answer)
+            encoded = submit_for_json(folder, **options, listener=listener)
+        destination.deliver_json(*encoded)
     else:
         with show_progress() as listener:
             result = submit(folder, **options, labels=labels, listener=listener)

@@ -77,6 +77,12 @@ class Mailbox:
                 self._changed.wait()
             return not inbox.closed
 
+    def forget_silence(self) -> None:
+        """Start every peer's timeout afresh."""
+        with self._changed:
+            for inbox in self._inboxes.values():
+                inbox.last_heard = time.monotonic()
+
     def lose(self, peer: int, problem: str) -> None:
         """Fail the job in a peer's name, unless that peer has already said its last word."""
         with self._changed:

@@ -2,7 +2,7 @@ from pparm_smc.net import link_pb2 as _link_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -22,22 +22,18 @@ class Description(_message.Message):
     def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class Order(_message.Message):
-    __slots__ = ("propose", "reserve", "prepare", "start", "proceed", "heartbeat", "cancel")
+    __slots__ = ("propose", "reserve", "start", "heartbeat", "cancel")
     PROPOSE_FIELD_NUMBER: _ClassVar[int]
     RESERVE_FIELD_NUMBER: _ClassVar[int]
-    PREPARE_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
-    PROCEED_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     CANCEL_FIELD_NUMBER: _ClassVar[int]
     propose: Proposal
     reserve: _link_pb2.Empty
-    prepare: DataVersions
     start: _link_pb2.Empty
-    proceed: _link_pb2.Empty
     heartbeat: _link_pb2.Empty
     cancel: _link_pb2.Abort
-    def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., prepare: _Optional[_Union[DataVersions, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., proceed: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
+    def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
 
 class Proposal(_message.Message):
     __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth")
@@ -55,29 +51,25 @@ class Proposal(_message.Message):
     bandwidth: float
     def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ...) -> None: ...
 
-class DataVersions(_message.Message):
-    __slots__ = ("versions",)
-    VERSIONS_FIELD_NUMBER: _ClassVar[int]
-    versions: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, versions: _Optional[_Iterable[bytes]] = ...) -> None: ...
-
 class Reply(_message.Message):
-    __slots__ = ("done", "data_version", "heartbeat", "failure", "cost", "event", "result")
-    DONE_FIELD_NUMBER: _ClassVar[int]
-    DATA_VERSION_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("allowed", "turn", "ready", "heartbeat", "failure", "cost", "event", "result")
+    ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     COST_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
-    done: _link_pb2.Empty
-    data_version: bytes
+    allowed: _link_pb2.Empty
+    turn: _link_pb2.Empty
+    ready: _link_pb2.Empty
     heartbeat: _link_pb2.Empty
     failure: Failure
     cost: bytes
     event: bytes
     result: bytes
-    def __init__(self, done: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., data_version: _Optional[bytes] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, allowed: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., turn: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., ready: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("abort", "rule", "detail", "bad_input")

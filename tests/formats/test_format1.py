@@ -146,16 +146,13 @@ def check(folder, status):
     return findings
 
 
-@pytest.mark.parametrize(
-    ("name", "min_count", "max_jobs"), [("north", 12, 6), ("south", 10, 10), ("west", 10, 10)]
-)
-def test_a_folder_passes_the_check_but_for_its_absent_peers(old_sites, name, min_count, max_jobs):
+@pytest.mark.parametrize(("name", "min_count"), [("north", 12), ("south", 10), ("west", 10)])
+def test_a_folder_passes_the_check_but_for_its_absent_peers(old_sites, name, min_count):
     findings = check(old_sites[name], status=1)
     problems = {subject for subject, (level, _) in findings.items() if level == "problem"}
     assert problems == set(NAMES) - {name}
     assert [findings[f"card of {each}"][0] for each in NAMES] == ["ok"] * len(NAMES)
     assert f"at least {min_count}" in findings["policy"][1]
-    assert f"3 of {max_jobs} distinct jobs used" in findings["data"][1]
     last_entry = json.loads(audit_log(PARTIES / name).splitlines()[-1])
     assert last_entry["hash"] in findings["audit log"][1]
 
@@ -172,7 +169,7 @@ def test_a_further_job_extends_the_old_chain(old_sites):
     old_sites.start(NAMES)
     result = submit(old_sites["south"], min_count=13, min_confidence="0.5")
     assert contents(result) == brute_force(POOLED, 13, "0.5")
-    assert "4 of 6 distinct jobs used" in check(old_sites["north"], status=0)["data"][1]
+    check(old_sites["north"], status=0)
     old_sites.stop(NAMES)
     for name in NAMES:
         old, log = audit_log(PARTIES / name), audit_log(old_sites[name])
@@ -183,13 +180,12 @@ def test_a_further_job_extends_the_old_chain(old_sites):
         assert contents(Result.load(old_sites.results(name)[-1])) == contents(result)
 
 
-def test_the_edited_policy_and_the_ledger_still_bind_after_renewal(old_sites):
+def test_the_edited_policy_still_binds_after_renewal(old_sites):
     renew_cards(old_sites)
     old_sites.start(NAMES)
     for submitter, options, rule in [
         ("west", {"min_count": 20}, "submitters"),
         ("south", {"min_count": 11}, "min_count"),
-        ("north", {"min_count": 16, "hide_supports": True}, "max_hidden_thresholds"),
     ]:
         with pytest.raises(RefusedError) as refusal:
             submit(old_sites[submitter], **options)

@@ -88,7 +88,7 @@ def test_sigterm_during_a_job(sites):
     assert "Traceback" not in (sites.root / "b.log").read_text()
 
 
-@pytest.mark.parametrize("place", ["prepare", "level2"])
+@pytest.mark.parametrize("place", ["start", "level2"])
 def test_a_party_is_frozen_and_thawed(sites, place):
     victim = with_victim(sites, f"freeze {place}")
     with pytest.raises(PeerError, match=rf"^party b was silent for {TIMEOUT} s$"):
@@ -99,8 +99,9 @@ def test_a_party_is_frozen_and_thawed(sites, place):
     assert len(sites.results("b")) == 1
 
 
-def test_a_slow_party_is_waited_for(sites):
-    with_victim(sites, f"dawdle level2 {1.5 * TIMEOUT}")
+@pytest.mark.parametrize("place", ["data", "level2"])
+def test_a_slow_party_is_waited_for(sites, place):
+    with_victim(sites, f"dawdle {place} {1.5 * TIMEOUT}")
     result = sites.submit(timeout=TIMEOUT)
     assert found(result) == sites.pooled()
     assert result.cost["seconds"] > TIMEOUT
@@ -196,14 +197,14 @@ def test_no_job_runs_that_cannot_be_logged(sites):
     sites.assert_serving()
 
 
-@pytest.mark.parametrize("full_at", range(1, 9))
-def test_a_full_disk_spoils_neither_log_nor_ledger(sites, monkeypatch, full_at):
+@pytest.mark.parametrize("full_at", range(1, 4))
+def test_a_full_disk_spoils_no_file(sites, monkeypatch, full_at):
     """From a certain flush on, every flush of party b's files fails."""
     sites.make().start()
     state, flushes, fsync = sites["b"] / "state", itertools.count(1), os.fsync
 
     def flush(file):
-        folders = [state, state / "results", state / "versions"]
+        folders = [state, state / "results"]
         inodes = {state.stat().st_ino} | {e.inode() for f in folders for e in os.scandir(f)}
         if os.fstat(file).st_ino in inodes and next(flushes) >= full_at:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -13,7 +13,7 @@ from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError, RefusedError
 from pparm_smc.limits import MAX_WAITING_JOBS
 from pparm_smc.net.events import LevelDone, Note
-from pparm_smc.runtime.service import handshake
+from pparm_smc.runtime.service import served_job
 from pparm_smc.runtime.service.state import data
 from tests import oracle
 from tests.served.samples import SITES, assert_pooled
@@ -33,7 +33,7 @@ def test_the_sample_sites_are_the_demo(tmp_path):
 def test_the_sample_sites_give_the_pooled_answer(sites, partition, suffix):
     for name in SITES[partition]:
         source = make_source(ROOT / "parties" / name / f"{name}.{suffix}")
-        sites.create(name, source, partitions="auto" if suffix == "toml" else [partition])
+        sites.create(name, source, partitions=[partition])
     sites.swap_cards().start(SITES[partition])
     options = {"min_support": "5%", "min_confidence": 0.7, "partition": partition}
     result = sites.submit(SITES[partition][1], **options)
@@ -116,14 +116,14 @@ def test_data_is_read_again_only_when_its_file_changes(sites, monkeypatch):
     assert len(reads) == 4
 
 
-def test_the_records_that_were_judged_are_mined(sites, monkeypatch):
-    take_part = handshake.take_part
+def test_the_records_that_were_read_are_mined(sites, monkeypatch):
+    take_part = served_job.take_part
 
     def change_the_file_first(*arguments):
         sites.file("b").write_text("p\n")
         return take_part(*arguments)
 
-    monkeypatch.setattr(handshake, "take_part", change_the_file_first)
+    monkeypatch.setattr(served_job, "take_part", change_the_file_first)
     sites.make().start().assert_serving()
 
 
@@ -136,8 +136,8 @@ def test_concurrent_submissions_all_run(sites):
 
 
 def test_a_full_queue_refuses(sites, monkeypatch):
-    release, take_part = threading.Event(), handshake.take_part
-    monkeypatch.setattr(handshake, "take_part", lambda *all: release.wait() and take_part(*all))
+    release, take_part = threading.Event(), served_job.take_part
+    monkeypatch.setattr(served_job, "take_part", lambda *all: release.wait() and take_part(*all))
     sites.make().start()
     with ThreadPoolExecutor(MAX_WAITING_JOBS) as pool:
         try:

@@ -52,7 +52,7 @@ def test_init(tmp_path):
     card = (tmp_path / "p" / "north.card").read_text()
     assert tomllib.loads(card)["fingerprint"] in output and "PRIVATE" not in card
     folder = Folder.open(tmp_path / "p")
-    assert folder.settings.policy == Policy(partitions="auto")
+    assert folder.settings.policy == Policy()
     assert folder.settings.bind == "0.0.0.0:7400"
     assert folder.source == make_source(ROOT / "parties" / "registry" / "registry.toml")
 
@@ -62,10 +62,10 @@ def test_init(tmp_path):
 
 
 def test_init_says_which_jobs_the_policy_allows(tmp_path):
-    assert "vertical ones if the other parties hold other items" in init(tmp_path / "ids").output
-    assert "horizontal jobs only" in init(tmp_path / "h", "--partition", "horizontal").output
+    output = init(tmp_path / "ids").output
+    assert "horizontal jobs only" in output and 'partitions = ["vertical"]' in output
     baskets = ["--data", ROOT / "parties" / "north" / "north.csv"]
-    assert "needs records with ids" in init(tmp_path / "b", *baskets).output
+    assert "vertical" not in init(tmp_path / "b", *baskets).output
     assert Folder.open(tmp_path / "b").settings.policy == Policy()
     with pytest.raises(InputError, match="--id COLUMN"):
         init(tmp_path / "v", *baskets, "--partition", "vertical")
@@ -115,7 +115,7 @@ def test_the_commands_from_serve_to_sigterm(sites):
     )
     assert run("submit", sites["a"], "--min-count", 30, "--trace").exit_code == 2
     with pytest.raises(InputError, match="only the party writes"):
-        run("submit", sites["a"], "--min-count", 30, "-o", sites["a"] / "state" / "ledger.json")
+        run("submit", sites["a"], "--min-count", 30, "-o", sites["a"] / "state" / "other.json")
 
     server.send_signal(signal.SIGTERM)
     assert server.wait() == 0
@@ -163,8 +163,8 @@ def test_a_folder_is_served_once(sites):
     ("file", "old", "new", "words"),
     [
         ("party.toml", "min_count", "min_cuont", "unknown field `min_cuont`"),
-        ("party.toml", "max_jobs = 10", "max_jobs = 0", "policy.max_jobs"),
-        ("party.toml", "format = 1", "format = 2", "needs a newer pparm-smc"),
+        ("party.toml", "min_count = 10", "min_count = 0", "policy.min_count"),
+        ("party.toml", "format = 2", "format = 3", "needs a newer pparm-smc"),
         ("party.toml", "[data]", "[data", "line 12"),
         ("party.toml", 'address = "127', 'address = "host', "another name or address"),
         ("party.key", "M", "", "is not a key"),
@@ -232,13 +232,6 @@ def test_check_notices_an_edit_that_the_running_party_has_not_read(sites):
     assert "earlier party.toml; restart it" in troubles(sites)["service"]
     sites.restart("a")
     assert not troubles(sites)
-
-
-def test_check_explains_the_ledger(sites):
-    sites.make(max_jobs=1).start().submit()
-    assert "1 of 1 distinct jobs used" in troubles(sites, level="warning")["data"]
-    sites.write("a", sites.rows["a"][1:])
-    assert "min_changed_records" in troubles(sites)["data"]
 
 
 def test_check_explains_other_rosters_and_versions(sites, monkeypatch):

@@ -13,14 +13,14 @@ from pparm_smc.errors import RefusedError
 from pparm_smc.job.spec import make_job
 from pparm_smc.net.grpc.channels import open_channel
 from pparm_smc.net.link_pb2 import Empty
-from pparm_smc.net.party_pb2 import DataVersions, Description, Order, Proposal, Reply
+from pparm_smc.net.party_pb2 import Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.runtime.service.proposal import propose, read_proposal
 from tests.served.sites import PATIENCE
 
 JOB = make_job(3, min_count=30, catalog=list("pqrz"))
-RESERVE, START, PROCEED = Order(reserve=Empty()), Order(start=Empty()), Order(proceed=Empty())
+RESERVE, START = Order(reserve=Empty()), Order(start=Empty())
 
 
 class Caller:
@@ -61,12 +61,10 @@ def lead(call, proposals):
     callers = [call(name) for name in "abc"]
     for caller, its_proposal in zip(callers, proposals, strict=True):
         caller.send(its_proposal, RESERVE)
-    versions = [caller.first("data_version") for caller in callers]
     for caller in callers:
-        caller.send(Order(prepare=DataVersions(versions=versions)))
-        caller.first("done")
+        caller.first("ready")
     for caller in callers:
-        caller.send(START, PROCEED)
+        caller.send(START)
     return callers
 
 
@@ -78,8 +76,6 @@ def test_orders_out_of_turn(sites, call):
         ([good, START], "out of turn"),
         ([good, RESERVE, good], "out of turn"),
         ([b"\xff\xff"], "malformed"),
-        ([good, RESERVE, Order(prepare=DataVersions(versions=[bytes(16)] * 3))], "misreported"),
-        ([good, RESERVE, Order(prepare=DataVersions())], "misreported"),
     ]:
         caller = call("b")
         caller.send(*orders)
@@ -91,8 +87,7 @@ def test_orders_out_of_turn(sites, call):
 
 def test_another_party_sends_the_submitter_nothing_but_public_costs(sites, call):
     callers = lead(call, [proposal(sites)] * 3)
-    done, reply = callers[1].replies
-    assert done.HasField("done")
+    (reply,) = callers[1].replies
     cost = json.loads(reply.cost)
     assert cost["peak_memory"] == 0 and sum(phase["bytes"] for phase in cost["phases"]) > 0
     assert not any(phase["cpu_seconds"] or phase["seconds"] for phase in cost["phases"])
@@ -104,8 +99,7 @@ def test_parties_that_were_told_different_jobs_do_not_run_either(sites, call):
     for caller in lead(call, [told, proposal(sites, id=told.propose.id, job=lower), told]):
         assert caller.first("failure").abort.problem
     for name in "abc":
-        (revealed,) = sites.audit(name, "failed")[0]["revealed_at_most"]
-        assert revealed.startswith("whether each party's data is the same as in an earlier job")
+        assert sites.audit(name, "failed")[0]["revealed_at_most"] == []
 
 
 def test_a_repeated_id_overwrites_no_result(sites, call):
@@ -151,15 +145,15 @@ def test_other_versions_and_rosters(theirs, rule, words):
 
 
 def decide(**changes):
-    """The terms that the generated policy accepts, or None. Nothing else may be raised."""
+    """The submission that the generated policy accepts, or None. Nothing else may be raised."""
     try:
-        terms = read_proposal(Proposal(**GOOD | changes), "b", MINE)
-        Policy().check_job("b", terms.job, 3)
-        Policy().check_link("b", terms.link)
+        submission = read_proposal(Proposal(**GOOD | changes), "b", MINE)
+        Policy().check_job("b", submission.job, 3)
+        Policy().check_link("b", submission.link)
     except RefusedError as error:
         assert str(error).isprintable() and len(str(error)) < 5000
         return None
-    return terms
+    return submission
 
 
 values = st.recursive(
@@ -174,12 +168,12 @@ values = st.recursive(
 @pytest.mark.parametrize("field", JOB.as_json())
 @given(value=values)
 def test_any_value_in_a_job_is_refused_or_safe(field, value):
-    terms = decide(job=msgspec.json.encode(JOB.as_json() | {field: value}))
-    if terms is not None:
-        job = terms.job
+    submission = decide(job=msgspec.json.encode(JOB.as_json() | {field: value}))
+    if submission is not None:
+        job = submission.job
         assert job.min_count >= 10 and job.min_support is None and job.partition == "horizontal"
         assert job.collusion == 1 or (job.collusion == 2 and job.hide_supports)
-        assert decide(job=msgspec.json.encode(job.as_json())) == terms
+        assert decide(job=msgspec.json.encode(job.as_json())) == submission
 
 
 @given(st.integers(0, 999), st.binary(max_size=4))
@@ -187,14 +181,14 @@ def test_a_damaged_job_is_refused_or_safe(position, damage):
     job = GOOD["job"]
     assert decide(job=job).job == JOB
     position %= len(job)
-    terms = decide(job=job[:position] + damage + job[position + 1 :])
-    assert terms is None or terms.job.min_count >= 10
+    submission = decide(job=job[:position] + damage + job[position + 1 :])
+    assert submission is None or submission.job.min_count >= 10
 
 
 @pytest.mark.parametrize("field", ["timeout", "latency", "bandwidth"])
 @given(number=st.floats())
 def test_any_number_in_a_link_is_refused_or_within_bounds(field, number):
-    if terms := decide(**{field: number}):
-        link = terms.link
+    if submission := decide(**{field: number}):
+        link = submission.link
         assert 0.1 <= link.timeout <= 600 and 0 <= link.latency <= 1
         assert link.bandwidth is None or link.bandwidth >= 12_500

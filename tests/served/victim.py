@@ -1,7 +1,7 @@
 """`pparm`, with a fault. The file `fault` in the party's folder says what happens, and where.
 
 It holds an action ("kill", "term", "freeze" or "dawdle") and a place: an order that the party is
-about to wait for, a phase of the protocol, or "publish". The fault strikes once.
+about to wait for, a phase of the protocol, "data" or "publish". The fault strikes once.
 """
 
 import os
@@ -12,11 +12,11 @@ from pathlib import Path
 
 from pparm_smc.cli import main
 from pparm_smc.net.meter import Meter
-from pparm_smc.runtime.service.handshake import Hosting
-from pparm_smc.runtime.service.server_stream import ServerStream
+from pparm_smc.runtime.service.served_job import ServedJob
+from pparm_smc.runtime.service.streams import ServerStream
 
 SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM, "freeze": signal.SIGSTOP}
-ORDERS = ("propose", "reserve", "prepare", "start", "proceed")
+ORDERS = ("propose", "reserve", "start")
 
 
 def reach(place):
@@ -43,9 +43,8 @@ def before(owner, method, place):
 
 
 if __name__ == "__main__":
-    before(
-        ServerStream, "next_order", lambda call: next(vars(call).setdefault("due", iter(ORDERS)))
-    )
+    before(ServerStream, "expect", lambda stream, kind: kind)
+    before(ServedJob, "read_data", lambda *arguments: "data")
     before(Meter, "enter", lambda meter, phase, level: f"{phase}{level or ''}")
-    before(Hosting, "_publish", lambda *arguments: "publish")
+    before(ServedJob, "store_result", lambda *arguments: "publish")
     main()

@@ -18,13 +18,12 @@ from pparm_smc.runtime.service.config.trust import check_dates, expiry
 from pparm_smc.runtime.service.probe import describe, own_card
 from pparm_smc.runtime.service.proposal import roster_difference, version_difference
 from pparm_smc.runtime.service.state.audit import last_start, verify
-from pparm_smc.runtime.service.state.data import Data
-from pparm_smc.runtime.service.state.ledger import Ledger
+from pparm_smc.runtime.service.state.data import DataCache
 
 _NOTICE_OF_EXPIRY = datetime.timedelta(days=30)
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     """A problem keeps jobs from running; a warning does not, or not yet."""
 
     level: Literal["ok", "warning", "problem"]
@@ -36,35 +35,35 @@ class _WarningError(PparmError):
     pass
 
 
-def check_party(path: Path) -> Iterator[Finding]:
+def check_party(path: Path) -> Iterator[Diagnosis]:
     """It changes nothing, so it is safe beside a running party."""
     try:
         folder = Folder.open(path)
     except PparmError as error:
-        yield Finding("problem", "folder", str(error))
+        yield Diagnosis("problem", "folder", str(error))
         return
-    yield _finding("policy", partial(_policy, folder))
-    yield _finding("data", partial(_data, folder))
-    yield _finding("audit log", partial(_audit, folder))
+    yield _diagnose("policy", partial(_policy, folder))
+    yield _diagnose("data", partial(_data, folder))
+    yield _diagnose("audit log", partial(_audit, folder))
     for card in folder.roster:
-        yield _finding(f"card of {card.name}", partial(_card, card))
-    yield _finding("service", partial(_service, folder))
+        yield _diagnose(f"card of {card.name}", partial(_card, card))
+    yield _diagnose("service", partial(_service, folder))
     peers = [card for card in folder.roster if card.name != folder.name]
     if not peers:
-        yield _finding("peers", folder.check_peers)
+        yield _diagnose("peers", folder.check_peers)
     with ThreadPoolExecutor(len(folder.roster)) as pool:
-        yield from pool.map(lambda card: _finding(card.name, partial(_peer, folder, card)), peers)
+        yield from pool.map(lambda card: _diagnose(card.name, partial(_peer, folder, card)), peers)
 
 
-def _finding(subject: str, look: Callable[[], str | None]) -> Finding:
+def _diagnose(subject: str, look: Callable[[], str | None]) -> Diagnosis:
     try:
-        return Finding("ok", subject, look() or "")
+        return Diagnosis("ok", subject, look() or "")
     except _WarningError as error:
-        return Finding("warning", subject, str(error))
+        return Diagnosis("warning", subject, str(error))
     except PeerError as error:
-        return Finding("problem", subject, error.problem)
+        return Diagnosis("problem", subject, error.problem)
     except (PparmError, OSError) as error:
-        return Finding("problem", subject, str(error))
+        return Diagnosis("problem", subject, str(error))
 
 
 def _policy(folder: Folder) -> str:
@@ -77,24 +76,10 @@ def _policy(folder: Folder) -> str:
 
 
 def _data(folder: Folder) -> str:
-    policy = folder.settings.policy
-    ledger = Ledger(folder.state, folder.name, policy)
-    need_ids = "vertical" in policy.possible_partitions()
-    try:
-        with Data(folder.source, ledger.key).open(need_ids=need_ids) as (baskets, snapshot):
-            spent = ledger.jobs_spent(ledger.version_of(snapshot))
-    except PeerError as error:
-        raise InputError(
-            f"{folder.source.path}: fewer than {policy.min_changed_records:,} records differ from "
-            "an earlier job's data, so min_changed_records refuses every job. Put that data back, "
-            "or wait for more changes"
-        ) from error
-    text = (
-        f"{len(baskets):,} records of {len(baskets.names):,} items; {spent:,} of "
-        f"{policy.max_jobs:,} distinct jobs used"
-    )
-    if spent >= policy.max_jobs:
-        raise _WarningError(f"{text}, so only repeats will run")
+    text = "is not used, as the policy allows no jobs"
+    for partition in folder.settings.policy.partitions:
+        with DataCache(folder.source).open(partition) as records:
+            text = f"{len(records):,} records of {len(records.names):,} items"
     return text
 
 

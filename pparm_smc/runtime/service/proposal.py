@@ -3,7 +3,6 @@
 import hashlib
 import math
 import secrets
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -23,16 +22,16 @@ _LONGEST_QUOTE = 300
 
 
 @dataclass(frozen=True)
-class Proposed:
-    """Decoded once, so the job that a party decides on is the job that it runs."""
+class Submission:
+    """A proposal, decoded once, so the job that a party decides on is the job that it runs."""
 
     id: bytes
     job: Job
     link: LinkSettings
 
-    def stream_id(self, submitter: str, versions: Sequence[bytes]) -> bytes:
+    def link_id(self, submitter: str) -> bytes:
         """Parties that were told different things have different ids, and never connect."""
-        agreed = [self.id, self.job.as_json(), self.link, submitter, list(versions)]
+        agreed = [self.id, self.job.as_json(), self.link, submitter]
         return hashlib.sha256(msgspec.json.encode(agreed)).digest()
 
     def summary(self) -> dict[str, Any]:
@@ -41,7 +40,7 @@ class Proposed:
         if self.job.catalog is not None:
             digest = hashlib.sha256("\n".join(self.job.catalog).encode()).hexdigest()
             job["catalog"] = {"items": len(self.job.catalog), "sha256": digest}
-        return {"job": job, "link": asdict(self.link)}
+        return {"id": self.id.hex(), "job": job, "link": asdict(self.link)}
 
 
 def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
@@ -59,8 +58,8 @@ def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
     )
 
 
-def read_proposal(proposal: Proposal, me: str, mine: Description) -> Proposed:
-    """The terms of a job that could run with these parties, or else a `RefusedError`."""
+def read_proposal(proposal: Proposal, me: str, mine: Description) -> Submission:
+    """A job that could run with these parties, or else a `RefusedError`."""
     if difference := version_difference(mine, proposal.description, "the submitter"):
         raise refusal(me, "version", f"it {difference}")
     if difference := roster_difference(mine, proposal.description, "the submitter"):
@@ -74,7 +73,7 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Proposed:
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
-    return Proposed(proposal.id, job, link)
+    return Submission(proposal.id, job, link)
 
 
 def version_difference(its: Description, other: Description, who: str) -> str | None:

@@ -1,4 +1,4 @@
-"""The long-running service of one party."""
+"""The long-running service of one party. Each submitted job gets a thread."""
 
 import fcntl
 import gc
@@ -22,12 +22,12 @@ from pparm_smc.runtime.service.config.documents import flush_folder
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.config.trust import check_dates
-from pparm_smc.runtime.service.handshake import Hosting, Site, log
+from pparm_smc.runtime.service.handshake import party_side
 from pparm_smc.runtime.service.probe import SERVICE
-from pparm_smc.runtime.service.server_stream import JobQueue, ServerStream
+from pparm_smc.runtime.service.served_job import JobQueue, PartyState, ServedJob, log
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
-from pparm_smc.runtime.service.state.data import Data
-from pparm_smc.runtime.service.state.ledger import VERSIONS, Ledger
+from pparm_smc.runtime.service.state.data import DataCache
+from pparm_smc.runtime.service.streams import ServerStream
 from pparm_smc.util.text import printable
 from pparm_smc.version import __version__
 
@@ -43,26 +43,22 @@ class Service:
         check_dates(self.folder.roster[self.folder.me])
         self._callers = {fingerprint(card.certificate): card.name for card in self.folder.roster}
         self._changed = threading.Condition()
-        self._calls: set[ServerStream] = set()
+        self._streams: set[ServerStream] = set()
         self._stopping: PeerError | None = None
 
     def __enter__(self) -> Self:
         folder, policy = self.folder, self.folder.settings.policy
         with ExitStack() as stack:
             _lock_state(folder.state, stack)
-            audit, ledger = AuditLog(folder.state), Ledger(folder.state, folder.name, policy)
-            ledger.save()
-            data = Data(folder.source, ledger.key)
-            self._site = Site(
-                folder, GrpcTransport(folder.identity), JobQueue(), audit, ledger, data
-            )
+            audit, transport = AuditLog(folder.state), GrpcTransport(folder.identity)
+            self._state = PartyState(folder, transport, JobQueue(), audit, DataCache(folder.source))
             self._warm_up()
             self._health = health.HealthServicer()
             self._server, _ = start_server(
                 folder.identity,
                 [card.certificate for card in folder.roster],
                 folder.settings.bind,
-                [self._site.transport.service, *self._handlers()],
+                [self._state.transport.service, *self._handlers()],
             )
             stack.callback(self._stop)
             audit.append(
@@ -82,16 +78,17 @@ class Service:
     def __exit__(self, *exception: object) -> None:
         with self._resources:
             self._stop()
-            self._site.audit.append("stopped")
+            self._state.audit.append("stopped")
         log.info("%s has stopped", self.folder.name)
 
     def _warm_up(self) -> None:
         """Spare the first job the loading. Data that cannot be read may be mended meanwhile."""
-        for partition in self.folder.settings.policy.possible_partitions():
+        partitions = self.folder.settings.policy.partitions
+        for partition in partitions:
             importlib.import_module(f"pparm_smc.protocols.{partition}")
         try:
-            if not self.folder.source.dask:
-                self._site.data.load(need_ids=False)
+            if partitions and not self.folder.source.dask:
+                self._state.data.load(partitions[0])
         except PparmError as error:
             log.warning("jobs will fail until this is mended: %s", printable(str(error)))
 
@@ -101,9 +98,9 @@ class Service:
             if self._stopping is not None:
                 return
             self._stopping = PeerError(self.folder.name, "is shutting down")
-            for call in self._calls:
-                call.fail(self._stopping)
-            self._changed.wait_for(lambda: not self._calls, _SECONDS_TO_STOP)
+            for stream in self._streams:
+                stream.fail(self._stopping)
+            self._changed.wait_for(lambda: not self._streams, _SECONDS_TO_STOP)
         self._server.stop(grace=1).wait()
 
     def _handlers(self) -> list[grpc.GenericRpcHandler]:
@@ -126,24 +123,28 @@ class Service:
         return self.folder.description().SerializeToString()
 
     def _run(self, encoded_orders: Iterator[bytes], context: Any) -> Iterator[bytes]:
-        call = ServerStream(self._identify(context), self.folder.names)
+        name = self._identify(context)
+        stream = ServerStream(name, self.folder.names)
         with self._changed:
-            objection = self._stopping
-            if sum(other.submitter == call.submitter for other in self._calls) >= MAX_WAITING_JOBS:
-                reason = f"{call.submitter} has {MAX_WAITING_JOBS} jobs waiting; try again later"
-                objection = refusal(self.folder.name, "queue", reason)
-            self._calls.add(call)
-        threading.Thread(target=call.listen, args=[encoded_orders], daemon=True).start()
-        threading.Thread(target=self._host, args=[call, objection], daemon=True).start()
-        return call.replies()
+            busy = self._stopping
+            if sum(other.submitter == name for other in self._streams) >= MAX_WAITING_JOBS:
+                reason = f"{name} has {MAX_WAITING_JOBS} jobs waiting; try again later"
+                busy = refusal(self.folder.name, "queue", reason)
+            self._streams.add(stream)
+        job = ServedJob(self._state, stream, busy)
+        threading.Thread(target=stream.listen, args=[encoded_orders], daemon=True).start()
+        threading.Thread(target=self._serve, args=[stream, job], daemon=True).start()
+        return stream.encoded_replies()
 
-    def _host(self, call: ServerStream, objection: PeerError | None) -> None:
+    def _serve(self, stream: ServerStream, job: ServedJob) -> None:
         try:
-            Hosting(self._site, call).run(objection)
+            party_side(stream, job)
+        except Exception as error:
+            job.give_up(error)
         finally:
-            call.finish()
+            stream.close()
             with self._changed:
-                self._calls.remove(call)
+                self._streams.remove(stream)
                 self._changed.notify_all()
             gc.collect()  # an idle party would keep a job's reference cycles for days
 
@@ -158,8 +159,7 @@ def _lock_state(state: Path, stack: ExitStack) -> None:
     """Two services on one folder would each spend its budget, and fork its audit log."""
     try:
         state.mkdir(mode=0o700, exist_ok=True)
-        for folder in (RESULTS, VERSIONS):
-            (state / folder).mkdir(exist_ok=True)
+        (state / RESULTS).mkdir(exist_ok=True)
         fcntl.flock(stack.enter_context((state / "lock").open("wb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise RunError(f"{state.parent}: is being served already") from None

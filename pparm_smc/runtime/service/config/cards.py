@@ -9,14 +9,16 @@ import msgspec
 
 from pparm_smc.errors import InputError
 from pparm_smc.net.grpc.identity import Card, fingerprint, first_certificate
-from pparm_smc.runtime.service.config.documents import FORMAT, read_document
+from pparm_smc.runtime.service.config.documents import checked, read_toml
 from pparm_smc.util.files import atomic_write
 
+_FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _ADDRESS = re.compile(r"(?:([A-Za-z0-9_][A-Za-z0-9._-]{0,252})|\[([0-9A-Fa-f:.]+)\]):([0-9]{1,5})")
 
 
 class _Written(msgspec.Struct, forbid_unknown_fields=True):
+    format: int
     name: str
     address: str
     fingerprint: str
@@ -25,7 +27,7 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
 
 def write_card(path: Path, card: Card) -> None:
     text = f'''# The public card of a pparm party. Put it in the peers/ folder of every other party.
-format = {FORMAT}
+format = {_FORMAT}
 name = "{card.name}"
 address = "{card.address}"
 fingerprint = "{spoken_fingerprint(card)}"
@@ -37,7 +39,7 @@ certificate = """
 
 
 def read_card(path: Path) -> Card:
-    written = read_document(path, _Written)
+    written = checked(path, read_toml(path, _FORMAT), _Written)
     try:
         check_name(written.name)
         split_address(written.address)

@@ -12,22 +12,24 @@ import msgspec
 from pparm_smc.errors import InputError
 from pparm_smc.util.files import read_bytes
 
-FORMAT = 1
-
 Document = TypeVar("Document")
 
 
-def read_document(path: Path, kind: type[Document]) -> Document:
-    """Read a `.json` file as JSON, and any other as TOML."""
+def read_toml(path: Path, newest: int) -> dict[str, Any]:
+    """A file of any format up to `newest`."""
     content = read_bytes(path)
     try:
-        text = content.decode("utf-8-sig")
-        table = (
-            msgspec.json.decode(text, type=dict) if path.suffix == ".json" else tomllib.loads(text)
-        )
-        check_format(table.pop("format", None))
+        table = tomllib.loads(content.decode("utf-8-sig"))
+        check_format(table.get("format"), newest)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+    return table
+
+
+def checked(path: Path, table: dict[str, Any], kind: type[Document]) -> Document:
+    try:
         return msgspec.convert(table, kind)
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+    except msgspec.ValidationError as error:
         raise InputError(f"{path}: {str(error).replace('$.', '')}") from error
 
 
@@ -43,11 +45,11 @@ def flush_folder(path: Path) -> None:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
 
 
-def check_format(stated: object) -> None:
-    if isinstance(stated, int) and stated > FORMAT:
+def check_format(stated: object, newest: int) -> None:
+    if isinstance(stated, int) and stated > newest:
         raise ValueError(f"has format {stated}, which needs a newer pparm-smc")
-    if stated != FORMAT:
-        raise ValueError(f"does not state format = {FORMAT}")
+    if stated not in range(1, newest + 1):
+        raise ValueError(f"does not state format = {newest}")
 
 
 def digest_of(value: object) -> str:

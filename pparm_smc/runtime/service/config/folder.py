@@ -13,12 +13,15 @@ from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.grpc.identity import Card, Identity, fingerprint
 from pparm_smc.net.party_pb2 import Description
 from pparm_smc.runtime.service.config.cards import check_name, read_card, split_address
-from pparm_smc.runtime.service.config.documents import digest_of, read_document
+from pparm_smc.runtime.service.config.documents import checked, digest_of, read_toml
+from pparm_smc.runtime.service.config.format1 import current_policy
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.util.files import read_bytes
 from pparm_smc.version import __version__
 
 SETTINGS, KEY, PEERS, STATE = "party.toml", "party.key", "peers", "state"
+AUDIT = "audit.jsonl"  # in state/
+SETTINGS_FORMAT = 2
 _RENEW = "run `pparm party renew`, and send the new card to the others"
 
 
@@ -65,7 +68,7 @@ class Folder:
         """Enough to submit a job, which its party takes only with the cards that it verified."""
         settings = read_settings(path)
         source = source_from_settings(settings.data, path / SETTINGS)
-        if source.dask and "vertical" in settings.policy.possible_partitions():
+        if source.dask and "vertical" in settings.policy.partitions:
             raise InputError(
                 f"{path / SETTINGS}: a party with the key dask serves horizontal jobs only; set "
                 'partitions = ["horizontal"]'
@@ -128,7 +131,10 @@ def read_settings(path: Path) -> Settings:
         raise InputError(
             f"{path}: has no {SETTINGS}; make a party's folder with `pparm party init`"
         )
-    settings = read_document(path / SETTINGS, Settings)
+    table = read_toml(path / SETTINGS, SETTINGS_FORMAT)
+    if table.pop("format") == 1 and isinstance(table.get("policy"), dict):
+        table["policy"] = current_policy(table["policy"], path / STATE / AUDIT)
+    settings = checked(path / SETTINGS, table, Settings)
     try:
         settings.check()
     except InputError as error:

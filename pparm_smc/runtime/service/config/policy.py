@@ -20,26 +20,16 @@ def refusal(party: str, rule: str, reason: str) -> RefusedError:
     return RefusedError(party, f"refused the job ({rule}): {reason}", rule)
 
 
-def partition_refusal(party: str, partition: Partition, reason: str) -> RefusedError:
-    advice = f'To allow {partition} jobs, it can set partitions = ["{partition}"] in party.toml'
-    return refusal(party, "partitions", f"{reason}. {advice} and restart")
-
-
 class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A rule that party.toml leaves out has its safe default. See `EXPLANATIONS`."""
 
     submitters: Literal["all"] | list[str] = "all"
-    partitions: Literal["auto"] | list[Partition] = msgspec.field(
-        default_factory=lambda: ["horizontal"]
-    )
+    partitions: list[Partition] = msgspec.field(default_factory=lambda: ["horizontal"])
     protocols: Literal["full-guarantee"] | list[str] = "full-guarantee"
     min_count: _Positive = 10
     min_collusion: Literal["default"] | _Positive = "default"
     hide_supports: Literal["default", "always", "optional"] = "default"
     min_key_bits: _Positive = DEFAULT_KEY_BITS
-    max_jobs: _Positive = 10
-    max_hidden_thresholds: _Positive = 1
-    min_changed_records: _Positive = 10
     max_transactions: _Positive = 1_000_000_000
     max_catalog_items: _Positive = 1_000_000
     max_itemsets: _Positive = 2_000_000
@@ -48,12 +38,7 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     max_latency_seconds: Annotated[float, msgspec.Meta(ge=0)] = 1.0
     min_bandwidth_kbit: _Positive = 100
 
-    def possible_partitions(self) -> list[Partition]:
-        return ["horizontal", "vertical"] if self.partitions == "auto" else self.partitions
-
     def partitions_in_words(self) -> str:
-        if self.partitions == "auto":
-            return "horizontal jobs, and vertical ones if the other parties hold other items"
         return f"{' and '.join(self.partitions)} jobs only" if self.partitions else "no jobs"
 
     def check_submitter(self, me: str, submitter: str) -> None:
@@ -61,8 +46,12 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             raise refusal(me, "submitters", f"{submitter} may not submit jobs")
 
     def check_job(self, me: str, job: Job, parties: int) -> None:
-        if job.partition not in self.possible_partitions():
-            raise partition_refusal(me, job.partition, f"it allows {self.partitions_in_words()}")
+        if job.partition not in self.partitions:
+            reason = (
+                f"it allows {self.partitions_in_words()}. To allow {job.partition} jobs, it can "
+                f'set partitions = ["{job.partition}"] in party.toml and restart'
+            )
+            raise refusal(me, "partitions", reason)
         if self.protocols == "full-guarantee":
             if not job.protocol.full_guarantee:
                 raise refusal(me, "protocols", f"{job.protocol.name} reveals more than the result")
@@ -107,8 +96,7 @@ EXPLANATIONS = {
     "partitions": '["horizontal"] if the others hold different records, ["vertical"] if they hold '
     "other facts about the same ones. A vertical job needs an id in [data]. It shows the others "
     "this party's own frequent items and counts, its number of records and how many ids it shares "
-    'with them, which a horizontal job keeps secret. "auto" allows horizontal jobs, and vertical '
-    "ones if a private test finds that the others hold other items than this party.",
+    "with them, which a horizontal job keeps secret.",
     "protocols": '"full-guarantee", or a list of names from `pparm protocols`.',
     "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share.",
     "min_collusion": 'The smallest coalition that a job must withstand: a number, or "default", '
@@ -116,12 +104,6 @@ EXPLANATIONS = {
     "hide_supports": '"default" demands hidden supports in a horizontal job where all parties but '
     'one may collude. The other choices are "always" and "optional".',
     "min_key_bits": "The smallest Paillier key, for the protocols that use one.",
-    "max_jobs": "Distinct jobs on one version of this party's data. Repeating a job is free while "
-    "no party's data has changed.",
-    "max_hidden_thresholds": "Distinct thresholds among those jobs, where supports are hidden. "
-    "Several would let a submitter close in on the counts.",
-    "min_changed_records": "Data that differs from an earlier job's must differ by this many "
-    "records. The difference of two results describes just the records that changed.",
     "max_transactions": "The size of a job. Transactions are those of all parties together.",
     "max_timeout_seconds": "Bounds on a job's --timeout, --latency and --bandwidth.",
 }

@@ -13,11 +13,12 @@ from pparm_smc.errors import InputError
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.identity import Card
 from pparm_smc.runtime.service.config.cards import split_address, write_card
-from pparm_smc.runtime.service.config.documents import FORMAT, toml_value
+from pparm_smc.runtime.service.config.documents import toml_value
 from pparm_smc.runtime.service.config.folder import (
     KEY,
     PEERS,
     SETTINGS,
+    SETTINGS_FORMAT,
     Settings,
     card_path,
     is_loopback,
@@ -102,7 +103,7 @@ def _data_table(path: Path, source: Source) -> dict[str, Any]:
 def _settings_text(settings: Settings) -> str:
     lines = [
         "# A pparm party. `pparm party serve` reads this file and peers/ when it starts.",
-        f"format = {FORMAT}",
+        f"format = {SETTINGS_FORMAT}",
         "",
         "# The card holds these two. After a change, run `pparm party renew`.",
         f"name = {toml_value(settings.name)}",

@@ -1,1 +1,1 @@
-"""What a served party remembers: its data, its earlier jobs and its audit log."""
+"""What a served party remembers: its data, and in `audit` every job that it was asked to run."""

@@ -15,9 +15,11 @@ from typing import Any
 import msgspec
 
 from pparm_smc.errors import InputError, RunError
-from pparm_smc.runtime.service.config.documents import FORMAT, check_format
+from pparm_smc.runtime.service.config.documents import check_format
+from pparm_smc.runtime.service.config.folder import AUDIT
 
-AUDIT, RESULTS = "audit.jsonl", "results"
+RESULTS = "results"
+_FORMAT = 1
 _HASH_KEY = b',"hash":"'
 
 
@@ -35,7 +37,13 @@ class AuditLog:
     def append(self, event: str, **facts: Any) -> None:
         with self._lock:
             now = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
-            entry = {"format": FORMAT, "time": now, "event": event, **facts, "previous": self._head}
+            entry = {
+                "format": _FORMAT,
+                "time": now,
+                "event": event,
+                **facts,
+                "previous": self._head,
+            }
             body = msgspec.json.encode(entry).removesuffix(b"}")
             head = hashlib.sha256(body).hexdigest()
             line = body + _HASH_KEY + head.encode() + b'"}\n'
@@ -96,7 +104,7 @@ def _chain(path: Path) -> Iterator[tuple[dict[str, Any], int]]:
 
 def _checked(line: bytes, previous: str) -> dict[str, Any]:
     entry = msgspec.json.decode(line, type=dict[str, Any])
-    check_format(entry.get("format"))
+    check_format(entry.get("format"), _FORMAT)
     body, _, ending = line.rpartition(_HASH_KEY)
     if ending != hashlib.sha256(body).hexdigest().encode() + b'"}\n':
         raise ValueError("was changed after it was written")
