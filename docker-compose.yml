@@ -1,6 +1,9 @@
 # Three parties with the synthetic data in parties/, and a job. Run it with scripts/compose.
 #
 # A party sees its own data, its own key and the public cards. No port is published.
+#
+# These parties run exact jobs unasked, as their data is made up. With real data, drop
+# --allow-exact: a private job still runs, and an exact one waits for `pparm party approve`.
 
 x-party: &party
   build:
@@ -23,15 +26,15 @@ x-vertical-party: &vertical-party
 services:
   north:
     <<: *party
-    command: [north, --data, /data/north.csv]
+    command: [north, --data, /data/north.csv, --allow-exact]
     volumes: ["./parties/north:/data:ro", "north:/party", "hospital-cards:/cards"]
   south:
     <<: *party
-    command: [south, --data, /data/south.csv]
+    command: [south, --data, /data/south.csv, --allow-exact]
     volumes: ["./parties/south:/data:ro", "south:/party", "hospital-cards:/cards"]
   west:
     <<: *party
-    command: [west, --data, /data/west.csv]
+    command: [west, --data, /data/west.csv, --allow-exact]
     volumes: ["./parties/west:/data:ro", "west:/party", "hospital-cards:/cards"]
   submit-horizontal: # acts for north
     <<: *party
@@ -39,18 +42,25 @@ services:
     command: [--min-support, 5%, --min-confidence, "0.7"]
     volumes: ["./parties/north:/data:ro", "north:/party:ro"]
     depends_on: [north, south, west]
+  submit-private: # acts for north, and spends part of each hospital's privacy budget
+    <<: *party
+    profiles: [private]
+    entrypoint: [compose-entry, submit, --epsilon, "1"]
+    command: [--min-support, 10%, --min-confidence, "0.7"]
+    volumes: ["./parties/north:/data:ro", "north:/party:ro"]
+    depends_on: [north, south, west]
 
   clinic:
     <<: *vertical-party
-    command: [clinic, --data, /data/clinic.toml, --partition, vertical]
+    command: [clinic, --data, /data/clinic.toml, --partition, vertical, --allow-exact]
     volumes: ["./parties/clinic:/data:ro", "clinic:/party", "register-cards:/cards"]
   pharmacy:
     <<: *vertical-party
-    command: [pharmacy, --data, /data/pharmacy.toml, --partition, vertical]
+    command: [pharmacy, --data, /data/pharmacy.toml, --partition, vertical, --allow-exact]
     volumes: ["./parties/pharmacy:/data:ro", "pharmacy:/party", "register-cards:/cards"]
   registry:
     <<: *vertical-party
-    command: [registry, --data, /data/registry.toml, --partition, vertical]
+    command: [registry, --data, /data/registry.toml, --partition, vertical, --allow-exact]
     volumes: ["./parties/registry:/data:ro", "registry:/party", "register-cards:/cards"]
   submit-vertical: # acts for the clinic
     <<: *vertical-party

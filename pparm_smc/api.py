@@ -76,6 +76,7 @@ def mine(
 def submit(
     folder: PathLike,
     *,
+    purpose: str | None = None,
     only: Only | None = None,
     labels: PathLike | Mapping[Any, Any] | None = None,
     encoding: str = "utf-8",
@@ -85,18 +86,29 @@ def submit(
     """Run a job on the party of `folder` and on all whose cards it holds, and wait for it.
 
     The keywords are those of `mine` that describe a job, such as `min_support` and `partition`.
+    Every party's operator sees the `purpose`, in the request and in the audit log.
     `only` and `labels` are applied here, and no party learns them. In the cost, the time, memory
     and public-key operations of other parties are None.
 
-    Raises `RefusedError`, with `party` and `rule`, if a party will not run the job.
+    Raises `RefusedError`, with `party` and `rule`, if a party will not run the job. An exact job
+    that waits for approval has the rule "exact": call again once each operator has approved it.
+    After a private job, `result.privacy["budget"]` says what is left.
     """
     shown = load_labels(labels, encoding)
-    encoded = submit_for_json(folder, only=only, encoding=encoding, listener=listener, **options)
+    encoded = submit_for_json(
+        folder, purpose=purpose, only=only, encoding=encoding, listener=listener, **options
+    )
     return replace(encoded.result(), only=only, labels=shown)
 
 
 def submit_for_json(
-    folder: PathLike, *, only: Only | None, encoding: str, listener: Listener | None, **options: Any
+    folder: PathLike,
+    *,
+    purpose: str | None,
+    only: Only | None,
+    encoding: str,
+    listener: Listener | None,
+    **options: Any,
 ) -> "EncodedResult":
     """`submit`, up to the whole result as JSON. `only` is checked against the job, not applied.
 
@@ -109,7 +121,7 @@ def submit_for_json(
     party.check_peers()
     link = LinkSettings.parse(**take_options(LinkSettings, options))
     job = _job(len(party.roster), take_options(Job, options) | options, only, encoding)
-    return submit_job(party, job, link, listener or print_note)
+    return submit_job(party, job, link, listener or print_note, purpose or "")
 
 
 def _job(parties: int, asked: dict[str, Any], only: Only | None, encoding: str) -> Job:

@@ -24,6 +24,10 @@ MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with
 
 MAX_JOB_BYTES = 16 * 2**20  # a submitted job as JSON, which is mostly its catalog
 MAX_WAITING_JOBS = 8  # of one submitter at one served party, the running one included
+MAX_WAITING_REQUESTS = 20  # for exact jobs, of one submitter at one served party
+MAX_REQUEST_DAYS = 30  # after which a request or its approval lapses
+MAX_PURPOSE_CHARACTERS = 500
+DEFAULT_CARD_DAYS, MAX_CARD_DAYS = 730, 3650
 
 MAX_PATTERNS = 10_000  # sensitive ones, with wildcards spelled out
 MAX_SENSITIVE_CELLS = 2**31  # rows times sensitive items

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ INTERPRETERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.exe
 
 
 RELEASED = "bb359f5"
+PORT = re.compile(r"--address 127\.0\.0\.1:(\d+)")
 
 
 def blocks(page):
@@ -32,7 +34,17 @@ def test_the_released_examples_still_run(page, tmp_path):
     released = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     if blocks(released) == blocks(page)[: len(blocks(released))]:
         pytest.skip("today's page starts with the same examples, or the history is not here")
-    run_examples(released, tmp_path)
+    # Tests run side by side, so today's examples must not take the ports of the released ones.
+    assert not set(PORT.findall(released)) & set(PORT.findall(page.read_text()))
+    run_examples(upgraded(released), tmp_path)
+
+
+def upgraded(script):
+    """After the one step that the changelog asks of scripts that were written for the release."""
+    (step,) = re.findall(
+        r"^(sed .*) script\.sh$", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE
+    )
+    return subprocess.check_output(shlex.split(step), input=script, text=True)
 
 
 def run_examples(page, tmp_path):

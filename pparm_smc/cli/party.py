@@ -1,15 +1,19 @@
 """`pparm party`."""
 
+import json
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
-from pparm_smc.cli.options import source_options
-from pparm_smc.errors import InputError
-from pparm_smc.util.text import printable
+from pparm_smc import party
+from pparm_smc.cli.options import print_json, source_options
+from pparm_smc.limits import DEFAULT_CARD_DAYS, MAX_CARD_DAYS, MAX_REQUEST_DAYS
+from pparm_smc.util.text import printable, wrapped
 
 if TYPE_CHECKING:
     from pparm_smc.job.registry import Partition
@@ -18,11 +22,12 @@ if TYPE_CHECKING:
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 _days_option = click.option(
     "--days",
-    type=click.IntRange(1, 3650),
-    default=730,
+    type=click.IntRange(1, MAX_CARD_DAYS),
+    default=DEFAULT_CARD_DAYS,
     show_default=True,
     help="How long the card is valid.",
 )
+_request_argument = click.argument("request", metavar="ID")
 
 
 def quieten_grpc() -> None:
@@ -54,6 +59,11 @@ def command() -> None:
     show_default=True,
     help="The only kind of job to allow.",
 )
+@click.option(
+    "--allow-exact",
+    is_flag=True,
+    help="Run exact jobs without asking each time. One such job can reveal all of the data.",
+)
 @_days_option
 @source_options
 def init(
@@ -63,24 +73,38 @@ def init(
     bind: str | None,
     data: str,
     partition: "Partition",
+    allow_exact: bool,
     days: int,
     source: dict[str, Any],
 ) -> None:
     """Make a key, party.toml, a public card and an empty peers/ in DIR."""
-    from pparm_smc.data.source import make_source
-    from pparm_smc.runtime.service.config.policy import Policy
-    from pparm_smc.runtime.service.config.setup import create_party
+    from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
+    from pparm_smc.runtime.service.config.policy import AT_STAKE
 
-    its_data = make_source(data, **source)
-    if partition == "vertical" and not its_data.id:
-        raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
-    policy = Policy(partitions=[partition])
-    card = create_party(folder, name, address, its_data, bind=bind, policy=policy, days=days)
+    card = party.init(
+        folder,
+        name=name,
+        address=address,
+        data=data,
+        bind=bind,
+        partition=partition,
+        allow_exact=allow_exact,
+        days=days,
+        **source,
+    )
     _announce(folder, card)
+    made = Folder.read(folder)
+    policy = made.settings.policy
     _say(f"Put their cards in {folder / 'peers'}.")
-    _say(f"The policy in {folder / 'party.toml'} allows {policy.partitions_in_words()}.")
-    if partition == "horizontal" and its_data.id:
+    _say(f"The policy in {folder / SETTINGS} allows {policy.partitions_in_words()}.")
+    if partition == "horizontal" and made.source.id:
         _say('If the others hold other facts about the same ids, set partitions = ["vertical"].')
+    _say(f"Private jobs run unasked, until together they come to epsilon {policy.max_epsilon:g}.")
+    if allow_exact:
+        _say("Exact jobs run unasked too, as you gave --allow-exact. This is what is at stake:")
+        _say(*(line for risk in AT_STAKE for line in wrapped(risk, "  - ")))
+    else:
+        _say("An exact job waits for your approval; `pparm party requests` lists those that do.")
 
 
 @command.command()
@@ -91,16 +115,14 @@ def renew(folder: Path, days: int) -> None:
 
     To change the key as well, move party.key away first.
     """
-    from pparm_smc.runtime.service.config.setup import renew_card
-
-    _announce(folder, renew_card(folder, days))
+    _announce(folder, party.renew(folder, days=days))
     _say("Once they have it, restart every party.")
 
 
 @command.command()
 @folder_argument
 def check(folder: Path) -> None:
-    """Check the data, the cards, the audit log and who answers.
+    """Check the data, the cards, the audit log, the budget and who answers.
 
     The exit status is 1 if there is a problem.
     """
@@ -117,10 +139,7 @@ def check(folder: Path) -> None:
 @folder_argument
 def health(folder: Path) -> None:
     """Exit with status 0 if the party of DIR is serving."""
-    from pparm_smc.runtime.service.config.folder import Folder
-    from pparm_smc.runtime.service.probe import check_health
-
-    check_health(Folder.open(folder))
+    party.health(folder)
     _say("serving")
 
 
@@ -132,8 +151,6 @@ def serve(folder: Path) -> None:
     import logging
     import signal
 
-    from pparm_smc.runtime.service.server import Service
-
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("pparm_smc").setLevel(logging.INFO)
     # Any thread may get a signal, and only this pipe is sure to wake the main one.
@@ -142,10 +159,69 @@ def serve(folder: Path) -> None:
     signal.set_wakeup_fd(wake)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: None)
-    with Service(folder):
+    with party.serve(folder):
         gc.freeze()  # so that collecting a job's garbage skips the libraries
         os.read(woken, 1)
     os._exit(0)  # Python would wait for the threads of a job that is deep in a computation
+
+
+@command.command()
+@folder_argument
+@click.option("--all", "show_all", is_flag=True, help="Also those decided that have not run.")
+@click.option("--json", "as_json", is_flag=True, help="Print them as a JSON list.")
+def requests(folder: Path, show_all: bool, as_json: bool) -> None:
+    """List the exact jobs that wait for approval, and what is at stake."""
+    from pparm_smc.runtime.service.describe import request_lines
+    from pparm_smc.runtime.service.state.requests import Request
+
+    found = party.requests(folder, all=show_all)
+    if as_json:
+        click.echo(json.dumps(found, indent=2))
+        return
+    for request in msgspec.convert(found, list[Request]):
+        _say(*request_lines(request))
+        if request.status != "approved":
+            _say(f"    To let it run once:  pparm party approve {_quoted(folder)} {request.id}")
+        if request.status != "denied":
+            _say(f"    To turn it down:     pparm party deny {_quoted(folder)} {request.id}")
+        _say("")
+    if not any(request["status"] == "waiting" for request in found):
+        _say("No request is waiting.")
+
+
+@command.command()
+@folder_argument
+@_request_argument
+def approve(folder: Path, request: str) -> None:
+    """Let the exact job of a request run once."""
+    submitter = party.approve(folder, request)["submitter"]
+    _say(
+        f"Approved {request} for one run, on this party's data as it was at the request.",
+        f"{submitter} can submit the same job again within {MAX_REQUEST_DAYS} days. It runs if "
+        "every party agrees.",
+    )
+
+
+@command.command()
+@folder_argument
+@_request_argument
+def deny(folder: Path, request: str) -> None:
+    """Turn a request down, or withdraw its approval."""
+    submitter = party.deny(folder, request)["submitter"]
+    _say(f"Denied {request}. If {submitter} submits the job again, it is told so, and asks anew.")
+
+
+@command.command()
+@folder_argument
+@click.option("--json", "as_json", is_flag=True, help="Print the entries and the budget as JSON.")
+def log(folder: Path, as_json: bool) -> None:
+    """Show the audit log in words, and the privacy budget that is left."""
+    from pparm_smc.runtime.service.describe import log_lines
+
+    if as_json:
+        print_json(party.log(folder))
+    else:
+        _say(*log_lines(party.log(folder)))
 
 
 def _announce(folder: Path, card: "Card") -> None:
@@ -158,5 +234,9 @@ def _announce(folder: Path, card: "Card") -> None:
     _say("Send the card to the other parties, and compare the fingerprint by another channel.")
 
 
-def _say(text: str) -> None:
-    click.echo(printable(text))
+def _quoted(folder: Path) -> str:
+    return shlex.quote(str(folder))
+
+
+def _say(*lines: str) -> None:
+    click.echo("\n".join(map(printable, lines)))

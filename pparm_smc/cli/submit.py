@@ -14,6 +14,7 @@ from pparm_smc.errors import InputError
 @click.command("submit")
 @folder_argument
 @job_options
+@click.option("--purpose", metavar="TEXT", help="Why, for the operators and the audit logs.")
 @click.option(
     "--encoding", default="utf-8", metavar="NAME", show_default=True, help="Of catalog and labels."
 )
@@ -22,6 +23,9 @@ def command(folder: Path, **options: Any) -> None:
     """Run a job on served parties, as the party of DIR.
 
     All parties whose cards are in DIR/peers/ take part, if their policies allow the job.
+
+    A private job, with --epsilon, spends part of each party's privacy budget. An exact job needs
+    each party's approval: it leaves a request and ends, and runs when you submit it again.
     """
     quieten_grpc()
     from pparm_smc.api import submit, submit_for_json

@@ -34,6 +34,7 @@ class _Inbox:
     unread_bytes: int = 0
     last_heard: float = field(default_factory=time.monotonic)
     link_free_at: float = 0.0
+    heard: bool = False
     closed: bool = False
 
     @property
@@ -67,6 +68,9 @@ class Mailbox:
             if inbox.closed:
                 return False
             inbox.last_heard = time.monotonic()
+            if not inbox.heard:
+                inbox.heard = True
+                self._changed.notify_all()
             if kind == "heartbeat":
                 return True
             inbox.frames.append((frame, size, self._due(inbox, size)))
@@ -77,11 +81,18 @@ class Mailbox:
                 self._changed.wait()
             return not inbox.closed
 
-    def forget_silence(self) -> None:
-        """Start every peer's timeout afresh."""
+    def wait_for_peers(self) -> None:
+        """Block until a first frame has come from every peer. Heartbeats count."""
+        inboxes, timeout = self._inboxes, self._link.timeout
         with self._changed:
-            for inbox in self._inboxes.values():
-                inbox.last_heard = time.monotonic()
+            self._changed.wait_for(
+                lambda: self._failure or all(inbox.heard for inbox in inboxes.values()), timeout
+            )
+            if self._failure is not None:
+                raise self._failure
+            for peer, inbox in inboxes.items():
+                if not inbox.heard:
+                    raise PeerError(self._names[peer], f"was silent for {timeout:g} s")
 
     def lose(self, peer: int, problem: str) -> None:
         """Fail the job in a peer's name, unless that peer has already said its last word."""
@@ -94,6 +105,7 @@ class Mailbox:
         with self._changed:
             self._failure = self._failure or error
             self._wake(None)
+            self._changed.notify_all()
 
     def close(self) -> None:
         """Drop what is unread, and release the transport's threads."""

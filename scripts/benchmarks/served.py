@@ -106,7 +106,8 @@ def serving(root: Path, files: Sequence[Path]) -> Iterator[tuple[Path, list[int]
     with ExitStack() as ports:  # held until all are chosen, so that none is chosen twice
         for folder, file in zip(folders, files, strict=True):
             port = ports.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            source, policy = make_source(file, layout="basket"), Policy(min_collusion=1)
+            source = make_source(file, layout="basket")
+            policy = Policy(exact="allow", min_collusion=1)
             address = f"127.0.0.1:{port}"
             create_party(folder, file.stem, address, source, bind=None, policy=policy, days=1)
     for card in list(root.glob("*/*.card")):

@@ -40,6 +40,17 @@ def test_the_cluster_reads_the_data_for_each_job_and_keeps_none(sites, cluster):
         assert eventually(lambda: not link.who_has())
 
 
+def test_the_label_of_the_data_is_the_same_on_and_off_the_cluster(sites):
+    sites.start().submit("b")
+    export(sites, ROWS, files=2)
+    sites.submit("b", epsilon=1)
+    settings = sites["a"] / "party.toml"
+    settings.write_text(settings.read_text().replace("dask =", "# dask ="))
+    sites.restart("a")
+    sites.submit("b")
+    assert len({entry["data"] for entry in sites.audit("a", "accepted")}) == 1
+
+
 def test_a_policy_with_vertical_jobs_is_refused(sites):
     sites.set("a", partitions=["horizontal", "vertical"])
     with pytest.raises(InputError, match="dask serves horizontal jobs only"):

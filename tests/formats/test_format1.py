@@ -3,11 +3,17 @@
 import csv
 import json
 import math
+import tomllib
 from fractions import Fraction
 
 import pytest
 
-from pparm_smc import RefusedError, Result, submit
+from pparm_smc import InputError, Result, RunError, party, submit
+from pparm_smc.runtime.service import server
+from pparm_smc.runtime.service.config import format1
+from pparm_smc.runtime.service.config.folder import read_settings
+from pparm_smc.runtime.service.state import ledger
+from pparm_smc.runtime.service.state.audit import AuditLog
 from tests import oracle
 from tests.command import pparm
 from tests.formats.conftest import FORMAT1, NAMES, renew_cards
@@ -165,30 +171,135 @@ def test_the_check_still_compares_stored_results_with_the_log(old_sites):
     assert file.name in text
 
 
-def test_a_further_job_extends_the_old_chain(old_sites):
-    old_sites.start(NAMES)
-    result = submit(old_sites["south"], min_count=13, min_confidence="0.5")
+def files_of(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_commands_that_only_read_change_nothing(old_sites):
+    before = files_of(old_sites.root)
+    level, text = check(old_sites["north"], status=1)["format"]
+    assert level == "warning" and "max_jobs = 6" in text and "wait for approval" in text
+    log = pparm("party", "log", old_sites["north"]).stdout
+    assert "0 private jobs and 3 exact jobs" in log and "west gave up" in log
+    assert party.requests(old_sites["north"]) == []
+    assert "nothing listens" in pparm("party", "health", old_sites["north"], status=1).stderr
+    with pytest.raises(RunError, match="nothing listens"):
+        submit(old_sites["north"], min_count=20)
+    assert files_of(old_sites.root) == before
+
+
+def test_serving_rewrites_the_settings_and_keeps_all_else(old_sites, caplog):
+    folder = old_sites["north"]
+    before, settings = files_of(folder), folder / "party.toml"
+    old_sites.start(["north"]).stop(["north"])
+    after = files_of(folder)
+    changed = {file.name for file in after if after[file] != before.get(file)}
+    assert changed == {"party.toml", "audit.jsonl", "party.sqlite"} and before.keys() < after.keys()
+    assert "max_jobs = 6" in caplog.text and "no longer uses" in caplog.text
+    assert "versions" in check(folder, status=1)["format"][1]
+
+    old, new = before[settings].decode(), after[settings].decode()
+    assert set(old.splitlines()) - set(new.splitlines()) == {
+        "format = 1",
+        'partitions = "auto"',
+        "max_jobs = 6  # two a month, and new data each quarter",
+        "max_hidden_thresholds = 1",
+        "min_changed_records = 10",
+    }
+    assert "\n# max_jobs = 6  # two a month, and new data each quarter\n" in new
+    policy = tomllib.loads(new)["policy"]
+    assert (policy["exact"], policy["partitions"]) == ("ask", ["horizontal"])
+    assert (policy["max_epsilon"], policy["max_delta"], policy["min_count"]) == (4, 1e-5, 12)
+
+    old_sites.start(["north"])
+    assert settings.read_text() == new
+    assert len(old_sites.audit("north", "upgraded", "restored")) == 2
+
+
+def test_an_exact_job_now_asks_and_extends_the_old_chain(old_sites):
+    job = {"by": "south", "min_count": 13, "min_confidence": "0.5"}
+    old_sites.start(NAMES).refused("exact", **job)
+    for name in NAMES:
+        request = old_sites.waiting(name)
+        assert (request["earlier_exact_jobs"], request["data_changed"]) == (3, False)
+    old_sites.approve(NAMES)
+    result = old_sites.submit(**job)
     assert contents(result) == brute_force(POOLED, 13, "0.5")
+    assert old_sites.submit(**job, epsilon=1).privacy["budget"]["jobs_left"] == 9
     check(old_sites["north"], status=0)
     old_sites.stop(NAMES)
     for name in NAMES:
         old, log = audit_log(PARTIES / name), audit_log(old_sites[name])
         assert log.startswith(old)
         last, *added = map(json.loads, [old.splitlines()[-1], *log[len(old) :].splitlines()])
-        assert [entry["event"] for entry in added] == ["started", "accepted", "finished", "stopped"]
         assert [entry["previous"] for entry in added] == [e["hash"] for e in [last, *added[:-1]]]
-        assert contents(Result.load(old_sites.results(name)[-1])) == contents(result)
+        assert contents(Result.load(old_sites.results(name)[-2])) == contents(result)
 
 
-def test_the_edited_policy_still_binds_after_renewal(old_sites):
+def test_the_edited_policy_binds_and_the_old_jobs_count(old_sites):
     renew_cards(old_sites)
-    old_sites.start(NAMES)
-    for submitter, options, rule in [
-        ("west", {"min_count": 20}, "submitters"),
-        ("south", {"min_count": 11}, "min_count"),
-    ]:
-        with pytest.raises(RefusedError) as refusal:
-            submit(old_sites[submitter], **options)
-        assert refusal.value.rule == rule
-    repeat = submit(old_sites["north"], min_count=15, min_confidence="0.7", hide_supports=True)
-    assert contents(repeat) == brute_force(POOLED, 15, "0.7", hidden=True)
+    with (old_sites["south"] / "sales.dat").open("a") as data:
+        data.write("tea\n")
+    (old_sites["west"] / "state" / "ledger.json").unlink()
+    old_sites.start(NAMES).refused("submitters", "north", by="west")
+    old_sites.refused("min_count", "north", by="south", min_count=11)
+    old_sites.refused("exact", by="south")
+    requests = list(map(old_sites.waiting, NAMES))
+    assert [request["data_changed"] for request in requests] == [False, True, None]
+    assert all("west has a new card" in request["roster_changes"] for request in requests)
+
+
+def test_auto_keeps_vertical_jobs_where_one_has_finished(old_sites):
+    log = AuditLog(old_sites["north"] / "state")
+    for event, partitions in [("failed", ["horizontal"]), ("finished", ["horizontal", "vertical"])]:
+        log.append(event, job={"partition": "vertical"})
+        assert old_sites.folder("north").settings.policy.partitions == partitions
+
+
+@pytest.mark.parametrize("step", ["create_tables", "rewrite"])
+def test_an_upgrade_that_was_cut_short_is_finished_by_the_next_start(old_sites, monkeypatch, step):
+    def cut_short(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ledger if step == "create_tables" else server, step, cut_short)
+        old_sites.start(["north"])
+    old_sites.start(NAMES).refused("exact", by="north")
+    assert old_sites.waiting("north")["data_changed"] is False
+    assert old_sites.folder("north").upgrade_notes() is None
+
+
+def test_settings_that_cannot_be_written_are_served_as_they_are(old_sites, monkeypatch, caplog):
+    def read_only(path):
+        raise InputError(f"{path}: cannot be written")
+
+    monkeypatch.setattr(format1, "atomic_write", read_only)
+    old_sites.start(NAMES).refused("exact", by="north")
+    assert "runs all the same" in caplog.text
+    assert "format = 1" in (old_sites["north"] / "party.toml").read_text()
+
+
+HEAD = 'format = 1 # ours\nname = "a"\naddress = "a:1"\nbind = "a:1"\ndata = { path = "x" }\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEAD,
+        HEAD + "[policy]\nmax_jobs = 3 # ours",
+        HEAD + '[policy]\n  partitions = "auto"  # ours\n  exact = "allow"\n  "max_jobs" = 3\n',
+        HEAD + 'policy = { max_jobs = 3, partitions = "auto", min_count = 20 } # ours\n',
+        HEAD + "policy.max_jobs = 3 # ours\npolicy.min_count = 20\n",
+        HEAD.replace("data =", "[policy]\nmax_jobs = 3\n\n# ours\n[data]\n#"),
+        "\ufeff" + (HEAD + "[policy]\nmax_jobs = 3 # ours\n").replace("\n", "\r\n"),
+    ],
+)
+def test_settings_in_any_layout_keep_their_meaning_and_comments(tmp_path, text):
+    file = tmp_path / "party.toml"
+    file.write_bytes(text.encode())
+    before = read_settings(tmp_path)
+    format1.rewrite(file, before.policy, 2)
+    assert read_settings(tmp_path) == before
+    assert "format = 2" in file.read_text() and file.read_text().count("# ours") == text.count(
+        "# ours"
+    )

@@ -196,6 +196,13 @@ def test_served_parties(tmp_path):
         options = ["--served", sites["a"], "--min-count=30", "--repeats=1"]
         assert "wrong: 180 transactions" in pparm("compare", files[0], *options, status=1).stdout
 
+        sites.set("b", exact="ask")
+        sites.restart("b")
+        (asking,) = compare(files, **job).rows
+        assert asking.status == "refused" and "pparm party approve" in asking.note
+        sites.approve("b")
+        assert [row.status for row in compare(files, **job).rows] == ["ok"]
+
 
 def test_the_command_writes_every_form(file, tmp_path):
     outputs = [tmp_path / f"costs.{kind}" for kind in ("json", "csv", "svg", "png")]

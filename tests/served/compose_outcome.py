@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.served.samples import SITES, assert_pooled
+from tests.served.samples import SITES, assert_near_pooled, assert_pooled
 
 
 def docker(*arguments):
@@ -43,6 +43,10 @@ def main(results, project):
         assert_pooled(json.loads(Path(results, f"{partition}.json").read_bytes()), partition)
         containers += [check_container(project, site) for site in sites]
         print(f"Compose, {partition}: the pooled answer, from {', '.join(sites)}.")
+    private = json.loads(Path(results, "private.json").read_bytes())
+    assert_near_pooled(private, "horizontal")
+    assert private["privacy"]["budget"]["jobs_left"] == 9
+    print("Compose, private: near the pooled answer, and paid for.")
     check_restart(containers)
 
 

@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from fractions import Fraction
 from math import ceil
+from operator import itemgetter
 from pathlib import Path
 
 from tests import oracle
@@ -44,3 +45,14 @@ def assert_pooled(result, partition):
         (tuple(rule["antecedent"]), tuple(rule["consequent"])): rule["count"]
         for rule in result["rules"]
     }
+
+
+def assert_near_pooled(result, partition):
+    """`result` is the JSON of a private job. The bounds are wide enough never to fail by chance."""
+    rows = list(map(set, pooled_rows(partition)))
+    assert result["estimated"] and result["parties"] == SITES[partition]
+    commonest = max(oracle.frequent_itemsets(rows, len(rows) // 5).items(), key=itemgetter(1))[0]
+    assert list(commonest) in [each["items"] for each in result["itemsets"]]
+    for each in result["itemsets"]:
+        count = sum(row.issuperset(each["items"]) for row in rows)
+        assert abs(each["count"] - count) <= 10 * each["error"]

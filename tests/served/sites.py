@@ -11,9 +11,12 @@ import time
 from contextlib import ExitStack
 from itertools import chain
 
+import pytest
+
+from pparm_smc import party
 from pparm_smc.api import submit
 from pparm_smc.data.source import make_source
-from pparm_smc.errors import PeerError
+from pparm_smc.errors import PeerError, RefusedError
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.identity import Card
 from pparm_smc.runtime.service.config.cards import write_card
@@ -85,7 +88,8 @@ class Sites:
         return self.swap_cards()
 
     def create(self, name, source, **policy):
-        address, policy = free_address(), Policy(**policy)
+        """Unlike `init`, it allows exact jobs unless told otherwise."""
+        address, policy = free_address(), Policy(**{"exact": "allow"} | policy)
         create_party(self[name], name, address, source, bind=None, policy=policy, days=90)
 
     def swap_cards(self):
@@ -173,6 +177,26 @@ class Sites:
     def joined(self, min_count=30):
         rows = [list(chain(*parts)) for parts in zip(*self.rows.values(), strict=True)]
         return oracle.frequent_itemsets(rows, min_count)
+
+    def refused(self, rule, party=None, **options):
+        """Without a party, several refuse, and any may be the first to say so."""
+        with pytest.raises(RefusedError) as caught:
+            self.submit(**options)
+        error = caught.value
+        party = party or error.party
+        assert (error.party, error.rule) == (party, rule)
+        assert f"party {party} refused" in str(error) and rule in str(error)
+        assert self.audit(party, "refused", "requested")[-1].get("rule", "exact") == rule
+        return error
+
+    def waiting(self, name):
+        """The one request that waits there."""
+        (request,) = party.requests(self[name])
+        return request
+
+    def approve(self, names):
+        for name in names:
+            party.approve(self[name], self.waiting(name)["id"])
 
     def assert_serving(self, by="a"):
         assert found(self.submit(by)) == self.pooled()

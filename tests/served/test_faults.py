@@ -12,12 +12,13 @@ from contextlib import closing, suppress
 
 import pytest
 
-from pparm_smc import Result
+from pparm_smc import Result, party
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
 from pparm_smc.net.events import LevelDone
 from pparm_smc.runtime.service.config.cards import split_address
 from pparm_smc.runtime.service.state.audit import verify
+from tests.command import pparm
 from tests.served.samples import ROOT, SITES
 from tests.served.sites import eventually, found, free_address
 from tests.served.victim import ORDERS
@@ -152,7 +153,7 @@ def test_a_party_is_cut_off(sites):
         for wire in wires.values():
             wire.cut = cut
 
-    def cut_in_the_middle(party, event):
+    def cut_in_the_middle(name, event):
         if isinstance(event, LevelDone):
             set_cut(True)
 
@@ -187,12 +188,31 @@ def test_a_party_that_is_not_running_is_named(sites):
     sites.start("b").assert_serving()
 
 
+def test_a_link_that_is_down_between_two_others_costs_nobody_anything(sites):
+    card = sites.make()["b"] / "peers" / "c.card"
+    card.write_text(card.read_text().replace(sites.card("c").address, free_address()))
+    with pytest.raises(PeerError, match=r"^party [bc] "):
+        sites.start().submit(epsilon=1)
+    eventually(lambda: all(sites.audit(name, "failed") for name in "abc"))
+    assert not any(sites.audit(name, "accepted") for name in "abc")
+
+
+def test_a_private_job_that_fails_is_paid_for(sites, capsys):
+    with_victim(sites, "kill names")
+    with pytest.raises(PeerError, match=r"^party b "):
+        sites.submit(epsilon=1)
+    assert "this job spends epsilon 1" in capsys.readouterr().err
+    assert [party.log(sites[name])["budget"]["jobs_left"] for name in "abc"] == [9] * 3
+    assert "was cut short" in pparm("party", "log", sites["b"]).stdout
+
+
 def test_no_job_runs_that_cannot_be_logged(sites):
     log = sites.make().start()["b"] / "state" / "audit.jsonl"
     log.rename(log.with_suffix(".old"))
     with pytest.raises(PeerError, match=r"^party b gave up"):
         sites.submit()
     assert_blamed(sites, "b", "ac")
+    assert not sites.audit("a", "accepted")
     log.with_suffix(".old").rename(log)
     sites.assert_serving()
 

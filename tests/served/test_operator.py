@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from pparm_smc import InputError, Result, RunError
+from pparm_smc import InputError, Result, RunError, party
 from pparm_smc.cli import pparm
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
@@ -23,7 +23,7 @@ from pparm_smc.runtime.service.check import check_party
 from pparm_smc.runtime.service.config import folder as folder_module
 from pparm_smc.runtime.service.config.cards import read_card, split_address, write_card
 from pparm_smc.runtime.service.config.folder import Folder
-from pparm_smc.runtime.service.config.policy import Policy
+from pparm_smc.runtime.service.config.policy import AT_STAKE, Policy
 from pparm_smc.runtime.service.config.trust import read_key
 from pparm_smc.runtime.service.server import Service
 from pparm_smc.runtime.service.state.audit import verify
@@ -67,8 +67,22 @@ def test_init_says_which_jobs_the_policy_allows(tmp_path):
     baskets = ["--data", ROOT / "parties" / "north" / "north.csv"]
     assert "vertical" not in init(tmp_path / "b", *baskets).output
     assert Folder.open(tmp_path / "b").settings.policy == Policy()
-    with pytest.raises(InputError, match="--id COLUMN"):
+    with pytest.raises(InputError, match="records need ids"):
         init(tmp_path / "v", *baskets, "--partition", "vertical")
+
+
+def test_standing_consent_says_what_a_request_would(tmp_path):
+    said = " ".join(init(tmp_path / "allow", "--allow-exact").output.split())
+    assert all(risk in said for risk in AT_STAKE)
+    assert Folder.open(tmp_path / "allow").settings.policy == Policy(exact="allow")
+    assert "waits for your approval" in init(tmp_path / "ask").output
+
+
+@pytest.mark.parametrize("bad", [{"partition": "auto"}, {"days": 0}, {"allow_exact": "no"}])
+def test_init_checks_what_python_passes(tmp_path, bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        party.init(tmp_path / "p", name="a", address="a:1", data=ROOT / "README.md", **bad)
+    assert not list(tmp_path.iterdir())
 
 
 def test_init_options(tmp_path):
@@ -123,16 +137,20 @@ def test_the_commands_from_serve_to_sigterm(sites):
     assert run("party", "check", sites["b"]).exit_code == 1
 
 
-def test_json_is_submitted_without_the_heavy_libraries(sites):
-    output = sites.make().start().root / "out.json"
+@pytest.mark.parametrize("private", [[], ["--epsilon", "500"]])
+def test_json_is_submitted_without_the_heavy_libraries(sites, private):
+    output = sites.make(max_epsilon=500).start().root / "out.json"
     job = ["submit", sites["a"], "--min-count", "30", "--min-confidence", "0.6", "-o", output]
-    command = [sys.executable, "-X", "importtime", "-m", "pparm_smc", *job, "--json"]
+    command = [sys.executable, "-X", "importtime", "-m", "pparm_smc", *job, *private, "--json"]
     done = subprocess.run(command, capture_output=True, check=True)
     assert b"grpc" in done.stderr
-    assert b"numpy" not in done.stderr and b"cryptography" not in done.stderr
+    for heavy in (b"numpy", b"cryptography", b"pparm_smc.mining", b"sqlite3", b"tomlkit"):
+        assert heavy not in done.stderr
+    assert (b"this job spends epsilon 500" in done.stderr) == bool(private)
     result = Result.load(output)
     assert done.stdout == output.read_bytes() == result.to_json()
-    assert found(result) == sites.pooled() and list(result.cost["parties"]) == list("abc")
+    assert private or found(result) == sites.pooled()
+    assert list(result.cost["parties"]) == list("abc")
     assert f"{len(result.itemsets)} itemsets and {len(result.rules)} rules" in done.stderr.decode()
 
 
@@ -164,6 +182,9 @@ def test_a_folder_is_served_once(sites):
     [
         ("party.toml", "min_count", "min_cuont", "unknown field `min_cuont`"),
         ("party.toml", "min_count = 10", "min_count = 0", "policy.min_count"),
+        ("party.toml", "max_epsilon = 4.0", "max_epsilon = inf", "policy.max_epsilon"),
+        ("party.toml", "max_delta = 0.00001", "max_delta = 0", "policy.max_delta"),
+        ("party.toml", 'exact = "allow"', "exact = true", "policy.exact"),
         ("party.toml", "format = 2", "format = 3", "needs a newer pparm-smc"),
         ("party.toml", "[data]", "[data", "line 12"),
         ("party.toml", 'address = "127', 'address = "host', "another name or address"),
@@ -278,6 +299,70 @@ def test_the_audit_log_says_who_asked_what_and_what_was_revealed(sites):
     assert "planted" not in (sites["b"] / "state" / "audit.jsonl").read_text()
     assert verify(sites["b"] / "state") == (3, finished["hash"])
     assert (sites["b"] / "state").stat().st_mode & 0o077 == 0
+
+
+def test_the_log_for_people(sites):
+    sites.make(exact="ask").start().refused("exact", purpose="Study 7")
+    sites.approve("abc")
+    sites.submit(purpose="Study 7")
+    sites.write("b", some_rows("new"))
+    sites.submit("c", epsilon=1, top=5, catalog=list("pqr"), max_length=2, min_confidence="1/2")
+    sites.refused("min_count", min_count=3)
+    sites.stop("b")
+
+    text = " ".join(run("party", "log", sites["b"]).output.split())
+    place = 0
+    for words in [
+        "Exact jobs need approval",
+        'from a was not run, and left a request for approval Purpose "Study 7"',
+        "approved request",
+        "from a finished Parties a, b, c",
+        "at least 30 records hold, with exact counts",
+        "Approval request",
+        "every frequent itemset, with its count",
+        "Private job",
+        "the 5 commonest combinations of items (at most 2 each)",
+        "confidence of at least 50%; from a catalog of 3 items",
+        "changed since the last job Spent epsilon 1 at delta 1e-06",
+        "from a was refused",
+        "Revealed nothing",
+        "The party stopped",
+        "1 private job and 1 exact job have started",
+        "There is room for 9 more jobs",
+        "does not cover exact jobs",
+    ]:
+        place = text.index(words, place)
+    log = json.loads(run("party", "log", sites["b"], "--json").output)
+    assert log == party.log(sites["b"]) and log["entries"][-1]["hash"] in text
+    assert (log["budget"]["jobs_left"], log["private_jobs"], log["exact_jobs"]) == (9, 1, 1)
+
+
+def test_a_folder_that_was_never_served_can_be_read(sites):
+    assert party.log(sites.make()["a"])["budget"]["jobs_left"] == 10
+    assert run("party", "requests", sites["a"], "--json").output == "[]\n"
+    with pytest.raises(InputError, match="has no request 'abc'"):
+        party.approve(sites["a"], "abc")
+    assert not (sites["a"] / "state").exists()
+    with pytest.raises(InputError, match=r"has no party\.toml"):
+        party.requests(sites.root)
+
+
+def test_the_label_shows_changes_and_cannot_be_guessed(sites):
+    rows = sites.make().rows["b"]
+    sites.write("c", rows)
+    sites.start()
+    moved = [[*rows[0], "z"], *rows[1:]], [rows[0], [*rows[1], "z"], *rows[2:]]
+    for version in (rows, [row[::-1] for row in rows[::-1]], rows[1:], *moved):
+        sites.write("b", version)
+        result = sites.submit()
+    first, reordered, *others = labels = [entry["data"] for entry in sites.audit("b", "accepted")]
+    assert first == reordered and len({first, *others}) == 4
+    assert sites.audit("c", "accepted")[0]["data"] != first  # the same records, under another key
+    elsewhere = [
+        result.to_json(),
+        *(file.read_bytes() for file in sites.root.glob("[ac]/state/*.*")),
+    ]
+    assert not any(label.encode() in text for label in labels for text in elsewhere)
 
 
 def test_check_finds_what_was_done_to_the_audit_log(sites):

@@ -3,6 +3,7 @@
 import json
 import queue
 from contextlib import ExitStack
+from itertools import islice
 
 import msgspec
 import pytest
@@ -12,15 +13,15 @@ from hypothesis import strategies as st
 from pparm_smc.errors import RefusedError
 from pparm_smc.job.spec import make_job
 from pparm_smc.net.grpc.channels import open_channel
-from pparm_smc.net.link_pb2 import Empty
+from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.party_pb2 import Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.runtime.service.proposal import propose, read_proposal
-from tests.served.sites import PATIENCE
+from tests.served.sites import PATIENCE, some_rows
 
 JOB = make_job(3, min_count=30, catalog=list("pqrz"))
-RESERVE, START = Order(reserve=Empty()), Order(start=Empty())
+RESERVE, CONNECT, START = (Order(**{kind: Empty()}) for kind in ("reserve", "connect", "start"))
 
 
 class Caller:
@@ -64,7 +65,7 @@ def lead(call, proposals):
     for caller in callers:
         caller.first("ready")
     for caller in callers:
-        caller.send(START)
+        caller.send(CONNECT, START)
     return callers
 
 
@@ -75,6 +76,7 @@ def test_orders_out_of_turn(sites, call):
         ([Order()], "out of turn"),
         ([good, START], "out of turn"),
         ([good, RESERVE, good], "out of turn"),
+        ([good, RESERVE, START], "out of turn"),
         ([b"\xff\xff"], "malformed"),
     ]:
         caller = call("b")
@@ -87,7 +89,8 @@ def test_orders_out_of_turn(sites, call):
 
 def test_another_party_sends_the_submitter_nothing_but_public_costs(sites, call):
     callers = lead(call, [proposal(sites)] * 3)
-    (reply,) = callers[1].replies
+    connected, reply = callers[1].replies
+    assert connected.HasField("connected")
     cost = json.loads(reply.cost)
     assert cost["peak_memory"] == 0 and sum(phase["bytes"] for phase in cost["phases"]) > 0
     assert not any(phase["cpu_seconds"] or phase["seconds"] for phase in cost["phases"])
@@ -100,6 +103,31 @@ def test_parties_that_were_told_different_jobs_do_not_run_either(sites, call):
         assert caller.first("failure").abort.problem
     for name in "abc":
         assert sites.audit(name, "failed")[0]["revealed_at_most"] == []
+        assert not sites.audit(name, "accepted")
+
+
+def test_what_a_peer_hears_before_the_start_does_not_depend_on_the_data(sites, call):
+    sites.set("b", exact="ask")
+    sites.restart("b")
+
+    def heard(job):
+        caller = call("b")
+        caller.send(Order(propose=propose(sites.folder("a"), job, LinkSettings())), RESERVE)
+        replies = list(islice(caller.replies, 3))
+        caller.send(Order(cancel=Abort(party="a")))
+        return replies
+
+    jobs = [make_job(3, min_count=30, epsilon=1), JOB]
+    before = list(map(heard, jobs))
+    assert [replies[-1].WhichOneof("kind") for replies in before] == ["ready", "pending"]
+    for rows in ([*sites.rows["b"], ["rare"]], some_rows("other", 5), []):
+        sites.write("b", rows)
+        assert list(map(heard, jobs)) == before
+
+
+@pytest.mark.parametrize("purpose", ["x" * 501, "two\nlines", "\x1b[2J"])
+def test_a_purpose_is_short_and_printable(purpose):
+    assert decide(purpose="x" * 500) and not decide(purpose=purpose)
 
 
 def test_a_repeated_id_overwrites_no_result(sites, call):
@@ -172,7 +200,7 @@ def test_any_value_in_a_job_is_refused_or_safe(field, value):
     if submission is not None:
         job = submission.job
         assert job.min_count >= 10 and job.min_support is None and job.partition == "horizontal"
-        assert job.collusion == 1 or (job.collusion == 2 and job.hide_supports)
+        assert job.collusion == 1 or (job.collusion == 2 and (job.hide_supports or job.epsilon))
         assert decide(job=msgspec.json.encode(job.as_json())) == submission
 
 

@@ -5,34 +5,21 @@ import pickle
 import pytest
 
 from pparm_smc import InputError
-from pparm_smc.errors import RefusedError
 from pparm_smc.job.registry import PROTOCOLS
 from tests.served.sites import found
 
 
-def refused(sites, rule, party=None, **options):
-    """Without a party, all of them refuse, and any may be the first to say so."""
-    with pytest.raises(RefusedError) as caught:
-        sites.submit(**options)
-    error = caught.value
-    party = party or error.party
-    assert (error.party, error.rule) == (party, rule)
-    assert f"party {party} refused" in str(error) and rule in str(error)
-    assert sites.audit(party, "refused")[-1]["rule"] == rule
-    return error
-
-
 def test_the_generated_policy(sites):
     sites.make("abcde").start()
-    refused(sites, "protocols", protocol="shamir-sum")
-    refused(sites, "min_count", min_count=9)
-    refused(sites, "min_count", min_support="3%")  # 9 of 300
-    refused(sites, "min_collusion", collusion=1)
-    refused(sites, "hide_supports", collusion=4, show_supports=True)
-    refused(sites, "partitions", partition="vertical")
-    refused(sites, "max_timeout_seconds", timeout="1h")
-    refused(sites, "max_latency_seconds", latency="5s")
-    error = refused(sites, "min_bandwidth_kbit", bandwidth="1kbit")
+    sites.refused("protocols", protocol="shamir-sum")
+    sites.refused("min_count", min_count=9)
+    sites.refused("min_count", min_support="3%")  # 9 of 300
+    sites.refused("min_collusion", collusion=1)
+    sites.refused("hide_supports", collusion=4, show_supports=True)
+    sites.refused("partitions", partition="vertical")
+    sites.refused("max_timeout_seconds", timeout="1h")
+    sites.refused("max_latency_seconds", latency="5s")
+    error = sites.refused("min_bandwidth_kbit", bandwidth="1kbit")
     assert pickle.loads(pickle.dumps(error)).rule == error.rule
     assert not any(map(sites.results, "abcde"))
     assert found(sites.submit(min_support="3.1%")) == sites.pooled(10)
@@ -55,7 +42,7 @@ def test_the_generated_policy(sites):
 )
 def test_one_partys_rule_stops_the_job(sites, rule, value, options):
     sites.make().set("c", **{rule: value})
-    error = refused(sites.start(), rule, "c", **options)
+    error = sites.start().refused(rule, "c", **options)
     for name in "ab":
         assert sites.audit(name, "failed")[-1]["reason"] == error.message
     assert not any(map(sites.results, "abc"))
@@ -63,7 +50,7 @@ def test_one_partys_rule_stops_the_job(sites, rule, value, options):
 
 def test_weak_keys_and_dealers_are_refused(sites):
     sites.make("ab", partitions=["vertical"]).start()
-    refused(sites, "min_key_bits", partition="vertical", protocol="paillier-product", key_bits=2048)
+    sites.refused("min_key_bits", partition="vertical", protocol="paillier-product", key_bits=2048)
     with pytest.raises(InputError, match="needs a dealer"):
         sites.submit(partition="vertical", protocol="commodity-product")
 
@@ -96,3 +83,18 @@ def test_every_protocol_can_wait_for_all_policies(sites, protocol, partition):
 
 def test_a_named_submitter_may_submit(sites):
     sites.make(submitters=["b"]).start().assert_serving("b")
+
+
+def test_supports_are_hidden_by_default_in_exact_jobs_only(sites):
+    sites.make("ab").start().refused("hide_supports", show_supports=True)
+    assert not sites.submit(epsilon=1).supports_hidden
+    sites.set("b", hide_supports="always")
+    sites.restart("b")
+    assert "not even noisy ones" in str(sites.refused("hide_supports", "b", epsilon=1))
+
+
+def test_the_minimum_count_binds_private_jobs_too(sites):
+    sites.make().set("c", min_count=40)
+    sites.start().refused("min_count", "c", epsilon=1, min_count=39)
+    result = sites.submit(epsilon=3, min_support="1%", catalog=list("pqrst"))
+    assert result.min_count == 40 <= min(found(result).values())

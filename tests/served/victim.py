@@ -16,7 +16,7 @@ from pparm_smc.runtime.service.served_job import ServedJob
 from pparm_smc.runtime.service.streams import ServerStream
 
 SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM, "freeze": signal.SIGSTOP}
-ORDERS = ("propose", "reserve", "start")
+ORDERS = ("propose", "reserve", "connect", "start")
 
 
 def reach(place):

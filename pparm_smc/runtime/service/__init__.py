@@ -1,9 +1,12 @@
 """A party as a long-running service, with its own key, policy and audit log.
 
+A party runs private jobs within a lifetime budget, and exact jobs only with its operator's consent.
+
 Start with `handshake`, which has both sides of a job from the proposal to the result. `client`
 runs the submitter's side. `server` runs a party's side, whose steps are done by `served_job`. The
 two talk over `streams`, about a job that `proposal` encodes. `config` is what an operator sets up,
-and `state` is what a party remembers. `check` and `probe` find out why something does not work.
+and `state` is what a party remembers. For people, `budget` and `describe` put those into words, and
+`check` and `probe` find out why something does not work.
 
 A submitter loads only `client` and what that imports, which includes neither numpy nor the
 mining code.

@@ -12,13 +12,17 @@ from typing import Literal, NamedTuple
 from pparm_smc.errors import InputError, PeerError, PparmError
 from pparm_smc.job.registry import PROTOCOLS
 from pparm_smc.net.grpc.identity import Card
+from pparm_smc.runtime.service.budget import balance
 from pparm_smc.runtime.service.config.cards import split_address, spoken_fingerprint
 from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
+from pparm_smc.runtime.service.config.policy import EXACT_IN_WORDS
 from pparm_smc.runtime.service.config.trust import check_dates, expiry
 from pparm_smc.runtime.service.probe import describe, own_card
 from pparm_smc.runtime.service.proposal import roster_difference, version_difference
 from pparm_smc.runtime.service.state.audit import last_start, verify
 from pparm_smc.runtime.service.state.data import DataCache
+from pparm_smc.runtime.service.state.ledger import old_files_note, past_jobs, spent_by
+from pparm_smc.runtime.service.state.requests import list_requests
 
 _NOTICE_OF_EXPIRY = datetime.timedelta(days=30)
 
@@ -45,6 +49,9 @@ def check_party(path: Path) -> Iterator[Diagnosis]:
     yield _diagnose("policy", partial(_policy, folder))
     yield _diagnose("data", partial(_data, folder))
     yield _diagnose("audit log", partial(_audit, folder))
+    yield _diagnose("budget", partial(_budget, folder))
+    yield _diagnose("requests", partial(_requests, folder))
+    yield _diagnose("format", partial(_format, folder))
     for card in folder.roster:
         yield _diagnose(f"card of {card.name}", partial(_card, card))
     yield _diagnose("service", partial(_service, folder))
@@ -72,13 +79,16 @@ def _policy(folder: Folder) -> str:
         listed = getattr(policy, rule)
         if isinstance(listed, list) and (unknown := sorted(set(listed) - set(known))):
             raise _WarningError(f"{rule} names {', '.join(unknown)}; there are {', '.join(known)}")
-    return f"{policy.partitions_in_words()}; a minimum count of at least {policy.min_count:,}"
+    return (
+        f"{policy.partitions_in_words()}; exact jobs {EXACT_IN_WORDS[policy.exact]}; a minimum "
+        f"count of at least {policy.min_count:,}"
+    )
 
 
 def _data(folder: Folder) -> str:
     text = "is not used, as the policy allows no jobs"
     for partition in folder.settings.policy.partitions:
-        with DataCache(folder.source).open(partition) as records:
+        with DataCache(folder.source, label_key=b"").open(partition) as (records, _):
             text = f"{len(records):,} records of {len(records.names):,} items"
     return text
 
@@ -86,6 +96,29 @@ def _data(folder: Folder) -> str:
 def _audit(folder: Folder) -> str:
     entries, head = verify(folder.state)
     return f"intact up to entry {entries:,}, whose hash is {head}" if entries else "no entries yet"
+
+
+def _budget(folder: Folder) -> str:
+    now = balance(folder.settings.policy, spent_by(past_jobs(folder.state)))
+    text = f"private jobs have spent {now.spent_in_words()}. {now.left_in_words()}"
+    if now.largest_job is None:
+        raise _WarningError(text)
+    return text
+
+
+def _requests(folder: Folder) -> str:
+    if waiting := sum(request.status == "waiting" for request in list_requests(folder.state)):
+        raise _WarningError(f"{waiting} waiting; see `pparm party requests {folder.path}`")
+    return "none waiting"
+
+
+def _format(folder: Folder) -> str:
+    if (changes := folder.upgrade_notes()) is not None:
+        older = f"{SETTINGS} is of an earlier release, and `pparm party serve` upgrades it"
+        raise _WarningError("; ".join([older, *changes]))
+    if note := old_files_note(folder.state):
+        raise _WarningError(note)
+    return "up to date"
 
 
 def _card(card: Card) -> str:

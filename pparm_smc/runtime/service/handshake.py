@@ -1,13 +1,21 @@
 """How a submitted job gets from the proposal to the result, at the submitter and at each party.
 
-The submitter has one stream to every party, its own included. It sends three orders, and sends
+The submitter has one stream to every party, its own included. It sends four orders, and sends
 none before every party has answered the one before.
 
-    order       each party                                      reply
-    propose     checks the job against its policy               allowed
-    reserve     waits until no other job runs                   turn
-                reads its data, and expects its peers           ready
-    start       runs the protocol, and stores the result        cost
+    order       each party                                          reply
+    propose     checks the job against its policy                   allowed
+    reserve     waits until no other job runs                       turn
+                checks its budget, and reads its data
+                leaves a request, if an exact job lacks approval    pending, and the job ends
+                expects its peers                                   ready
+    connect     opens a link to each peer, and hears from each      connected
+    start       spends the budget or the approval
+                runs the protocol, and stores the result            cost
+
+Nothing is spent before `start`. So a job that one party refuses, or that a firewall between two
+parties stops, costs nobody anything. No reply before it depends on a party's data, except that a
+party gives up if it cannot read its file, and asks again if its data changed after an approval.
 
 The protocol's messages go straight from party to party, and never through the submitter. In place
 of any reply, a party may send a failure. The submitter then cancels the job everywhere.
@@ -15,9 +23,11 @@ of any reply, a party may send a failure. The submitter then cancels the job eve
 
 from typing import TYPE_CHECKING
 
-from pparm_smc.net.events import Progress
+from pparm_smc.errors import RefusedError
+from pparm_smc.net.events import Note, Progress
 from pparm_smc.net.link_pb2 import Empty
-from pparm_smc.net.party_pb2 import Order, Proposal, Reply
+from pparm_smc.net.party_pb2 import Order, Pending, Proposal, Reply
+from pparm_smc.runtime.service.budget import spending_in_words
 from pparm_smc.runtime.service.streams import ClientStreams, ServerStream
 
 if TYPE_CHECKING:  # a submitter does not load the mining code
@@ -34,9 +44,17 @@ def submitter_side(parties: ClientStreams, proposal: Proposal) -> None:
         parties.send(Order(reserve=Empty()), only=name)
         parties.expect("turn", only=name)
     parties.report(Progress("reading"))
-    parties.expect("ready")
+    # Wait for all, so that every party that needs a request has left one.
+    parties.expect("ready", "pending")
+    if pending := parties.pending():
+        raise ApprovalNeededError.of(pending)
+
+    parties.send(Order(connect=Empty()))
+    parties.expect("connected")
 
     parties.send(Order(start=Empty()))
+    if balances := parties.balances():
+        parties.report(Note(spending_in_words(balances)))
     parties.expect("cost")
 
 
@@ -47,12 +65,42 @@ def party_side(submitter: ServerStream, job: "ServedJob") -> None:
     submitter.expect("reserve")
     with job.take_turn():
         submitter.send(Reply(turn=Empty()))
-        # These very records are mined, whatever happens to their file meanwhile.
-        with job.read_data(submission) as data, job.expect_peers(submission) as mailbox:
-            submitter.send(Reply(ready=Empty()))
+        job.check_budget(submission)
+        # These very records are approved and mined, whatever happens to their file meanwhile.
+        with job.read_data(submission) as data:
+            if (pending := job.seek_approval(submission, data.label)) is not None:
+                submitter.send(Reply(pending=pending))
+                return
+            with job.expect_peers(submission) as mailbox:
+                submitter.send(job.ready_reply())
 
-            submitter.expect("start")
-            job.accept()
-            findings, cost = job.mine(submission, data, mailbox)
+                submitter.expect("connect")
+                with job.connect(submission, mailbox) as net:
+                    submitter.send(Reply(connected=Empty()))
+
+                    submitter.expect("start")
+                    job.accept()
+                    findings, cost = job.mine(submission, data.records, net)
         job.store_result(submission, findings, cost)
         submitter.send(job.cost_reply(cost))
+
+
+class ApprovalNeededError(RefusedError):
+    """The parties hear the problem. The submitter is also told the two ways on."""
+
+    @classmethod
+    def of(cls, pending: dict[str, Pending]) -> "ApprovalNeededError":
+        reason = f"an exact result needs approval, and a request now waits at {', '.join(pending)}"
+        if denied := [name for name, reply in pending.items() if reply.denied_before]:
+            reason += f". The last request for this job was denied at {', '.join(denied)}"
+        refusal = RefusedError.by_policy(next(iter(pending)), "exact", reason)
+        return cls(refusal.party, refusal.problem, refusal.rule)
+
+    @property
+    def message(self) -> str:
+        return (
+            f"{super().message}. Either ask each of those operators to read it with `pparm party "
+            "requests DIR` and run `pparm party approve DIR ID`, and then submit the same job "
+            "again. Or add --epsilon 1 for a private result with noisy counts, which needs no "
+            "approval"
+        )

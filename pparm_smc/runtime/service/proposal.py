@@ -10,7 +10,7 @@ import msgspec
 
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.job.spec import Job, make_job
-from pparm_smc.limits import MAX_JOB_BYTES
+from pparm_smc.limits import MAX_JOB_BYTES, MAX_PURPOSE_CHARACTERS
 from pparm_smc.net.party_pb2 import Description, Proposal
 from pparm_smc.net.settings import SHORTEST_TIMEOUT, LinkSettings
 from pparm_smc.runtime.service.config.folder import Folder
@@ -28,10 +28,11 @@ class Submission:
     id: bytes
     job: Job
     link: LinkSettings
+    purpose: str | None
 
     def link_id(self, submitter: str) -> bytes:
         """Parties that were told different things have different ids, and never connect."""
-        agreed = [self.id, self.job.as_json(), self.link, submitter]
+        agreed = [self.id, self.job.as_json(), self.link, submitter, self.purpose]
         return hashlib.sha256(msgspec.json.encode(agreed)).digest()
 
     def summary(self) -> dict[str, Any]:
@@ -40,10 +41,17 @@ class Submission:
         if self.job.catalog is not None:
             digest = hashlib.sha256("\n".join(self.job.catalog).encode()).hexdigest()
             job["catalog"] = {"items": len(self.job.catalog), "sha256": digest}
-        return {"id": self.id.hex(), "job": job, "link": asdict(self.link)}
+        return {"id": self.id.hex(), "purpose": self.purpose, "job": job, "link": asdict(self.link)}
 
 
-def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
+def propose(folder: Folder, job: Job, link: LinkSettings, purpose: str = "") -> Proposal:
+    if not isinstance(purpose, str):
+        raise InputError(f"--purpose must be text, not {purpose!r}")
+    purpose = printable(" ".join(purpose.split()))
+    if len(purpose) > MAX_PURPOSE_CHARACTERS:
+        raise LimitError(
+            f"--purpose may have {MAX_PURPOSE_CHARACTERS} characters at most, not {len(purpose):,}"
+        )
     job.protocol.check_servable()
     encoded = msgspec.json.encode(job.as_json())
     if len(encoded) > MAX_JOB_BYTES:
@@ -55,6 +63,7 @@ def propose(folder: Folder, job: Job, link: LinkSettings) -> Proposal:
         timeout=link.timeout,
         latency=link.latency,
         bandwidth=link.bandwidth or 0,
+        purpose=purpose,
     )
 
 
@@ -67,13 +76,15 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Submission:
     numbers = (proposal.timeout - SHORTEST_TIMEOUT, proposal.latency, proposal.bandwidth)
     if len(proposal.id) != _ID_BYTES or not all(0 <= number < math.inf for number in numbers):
         raise refusal(me, "job", "its id, timeout, latency or bandwidth is impossible")
+    if len(proposal.purpose) > MAX_PURPOSE_CHARACTERS or not proposal.purpose.isprintable():
+        raise refusal(me, "job", "its purpose is too long, or is not printable")
     try:
         job = make_job(len(mine.roster), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
         job.protocol.check_servable()
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
-    return Submission(proposal.id, job, link)
+    return Submission(proposal.id, job, link, proposal.purpose or None)
 
 
 def version_difference(its: Description, other: Description, who: str) -> str | None:

@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,17 +22,27 @@ from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.net.link_pb2 import Abort
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import PartyCost
-from pparm_smc.net.network import PIECE_BYTES
-from pparm_smc.net.party_pb2 import Failure, Proposal, Reply
+from pparm_smc.net.network import PIECE_BYTES, Network
+from pparm_smc.net.party_pb2 import Failure, Pending, Proposal, Ready, Reply
+from pparm_smc.privacy.accounting import Budget
 from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import make_result, take_part
+from pparm_smc.runtime.service.budget import Balance, balance, check_budget
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.costs import encode_cost
 from pparm_smc.runtime.service.proposal import Submission, read_proposal
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
-from pparm_smc.runtime.service.state.data import DataCache
+from pparm_smc.runtime.service.state.data import DataCache, LabelledData
+from pparm_smc.runtime.service.state.database import transaction
+from pparm_smc.runtime.service.state.ledger import Ledger, PastJob
+from pparm_smc.runtime.service.state.requests import (
+    Request,
+    file_request,
+    new_request,
+    use_approval,
+)
 from pparm_smc.runtime.service.streams import POLL_SECONDS, ServerStream
 from pparm_smc.util.files import atomic_write
 from pparm_smc.util.text import printable
@@ -64,12 +74,13 @@ class JobQueue:
 
 @dataclass(frozen=True)
 class PartyState:
-    """What a party's jobs share. Only the job whose turn it is touches `data`."""
+    """What a party's jobs share. Only the job whose turn it is touches `ledger` and `data`."""
 
     folder: Folder
     transport: GrpcTransport
     queue: JobQueue
     audit: AuditLog
+    ledger: Ledger
     data: DataCache
 
 
@@ -87,6 +98,9 @@ class ServedJob:
         self._facts: dict[str, Any] = {"submitter": stream.submitter}  # in each of its audit lines
         self._revealed: list[str] = []
         self._began = 0.0
+        # What the job spends if it starts: a private one budget, and an exact one an approval.
+        self._charge: tuple[Budget, Balance] | None = None
+        self._approval: Request | None = None
 
     def admit(self, proposal: Proposal) -> Submission:
         """Refuse a job that is malformed, or against a rule that needs no data."""
@@ -109,8 +123,36 @@ class ServedJob:
             self._stream.fail_after(seconds, overdue)
             yield
 
-    def read_data(self, submission: Submission) -> AbstractContextManager[Records]:
-        return self._party.data.open(submission.job.partition)
+    def check_budget(self, submission: Submission) -> None:
+        epsilon, delta = submission.job.epsilon, submission.job.delta
+        if epsilon is not None and delta is not None:
+            spent = self._party.ledger.spent
+            cost = check_budget(self._name, self._policy, spent, epsilon, delta)
+            self._charge = cost, balance(self._policy, spent + cost, epsilon, delta)
+
+    @contextmanager
+    def read_data(self, submission: Submission) -> Iterator[LabelledData]:
+        with self._party.data.open(submission.job.partition) as data:
+            self._facts["data"] = data.label
+            yield data
+
+    def seek_approval(self, submission: Submission, label: str) -> Pending | None:
+        """None if the job needs no approval, or has it. Otherwise its request now waits."""
+        if self._charge is not None or self._policy.exact == "allow":
+            return None
+        folder, submitter, past = (
+            self._party.folder,
+            self._stream.submitter,
+            self._party.ledger.jobs,
+        )
+        wanted = new_request(submission, submitter, folder.fingerprints(), label, past)
+        request, was_denied = file_request(folder.state, self._name, submission.job, wanted)
+        if request.status == "approved":
+            self._approval = request
+            return None
+        self._record("requested", request=request.id)
+        self._log(f"it waits for approval; see `pparm party requests {folder.path}`")
+        return Pending(denied_before=was_denied)
 
     @contextmanager
     def expect_peers(self, submission: Submission) -> Iterator[Mailbox]:
@@ -120,26 +162,50 @@ class ServedJob:
             self._stream.attach(mailbox)
             yield mailbox
 
-    def accept(self) -> None:
-        self._record("accepted")
+    def ready_reply(self) -> Reply:
+        return Reply(ready=Ready(balance=self._charge and msgspec.json.encode(self._charge[1])))
 
-    def mine(
-        self, submission: Submission, data: Records, mailbox: Mailbox
-    ) -> tuple[Findings, PartyCost]:
-        folder, policy, job = self._party.folder, self._policy, submission.job
-        bounds = Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
-        link_id, transport = submission.link_id(self._stream.submitter), self._party.transport
-        mailbox.forget_silence()  # peers that were still reading their data sent no heartbeats
+    @contextmanager
+    def connect(self, submission: Submission, mailbox: Mailbox) -> Iterator[Network]:
+        """Also make sure that `accept` can write, as by then the others have paid."""
+        folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
+        transport = self._party.transport
         with transport.connect(link_id, folder.roster, folder.me, submission.link, mailbox) as net:
-            net.report = self._report
-            release = Release(net, job, bounds)
-            self._revealed = release.revealed
             try:
-                findings = net.run(lambda net: take_part(net, job, lambda: data, release))
+                self._party.audit.check_writable()
+                self._party.ledger.check_writable()
+                mailbox.wait_for_peers()
+                yield net
             except Exception as error:
                 net.abort(error)
                 raise
-            return findings, net.meter.read()
+
+    def accept(self) -> None:
+        """Spend the budget or the approval for good, before the protocol's first message."""
+        folder = self._party.folder
+        with transaction(folder.state) as database:
+            grounds: dict[str, Any] = {"approval": "standing"}
+            if self._charge is not None:
+                cost, after = self._charge
+                exactly = {"rho": str(cost.rho), "failure": str(cost.failure)}
+                grounds = {"spent": msgspec.structs.asdict(after.job) | exactly, "budget": after}
+            elif (request := self._approval) is not None:
+                use_approval(database, self._name, request)
+                approval = {"request": request.id, "by": request.decided_by, "time": request.time}
+                grounds = {"approval": approval}
+            entry = self._record("accepted", **grounds)
+            self._facts |= grounds
+            self._party.ledger.add(database, PastJob.of(entry, folder.fingerprints()))
+
+    def mine(
+        self, submission: Submission, data: Records, net: Network
+    ) -> tuple[Findings, PartyCost]:
+        policy, job = self._policy, submission.job
+        bounds = Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
+        release = Release(net, job, bounds)
+        self._revealed, net.report = release.revealed, self._report
+        findings = net.run(lambda net: take_part(net, job, lambda: data, release))
+        return findings, net.meter.read()
 
     def store_result(self, submission: Submission, findings: Findings, cost: PartyCost) -> None:
         """Keep it, and send it on if the submitter holds this party's key."""
@@ -148,6 +214,8 @@ class ServedJob:
         own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
         result = make_result(submission.job, folder.names, findings, own_cost)
         origin = {"job": job_id, "submitter": self._stream.submitter}
+        if submission.purpose:
+            origin["purpose"] = submission.purpose
         result = replace(result, details=result.details | origin)
 
         # The submitter chooses the id, so the name also has a part that never repeats.
@@ -204,9 +272,10 @@ class ServedJob:
         if self._for_owner:
             self._stream.send(Reply(event=msgspec.json.encode([type(event).__name__, event])))
 
-    def _record(self, event: str, **facts: Any) -> None:
-        self._party.audit.append(event, **self._facts, **facts)
+    def _record(self, event: str, **facts: Any) -> dict[str, Any]:
+        entry = self._party.audit.append(event, **self._facts, **facts)
         self._log(f"{event}: {facts['reason']}" if "reason" in facts else event)
+        return entry
 
     def _log(self, text: str) -> None:
         job = self._facts.get("id", "")[:8]

@@ -17,9 +17,9 @@ from pparm_smc.limits import MAX_WAITING_JOBS
 from pparm_smc.net.grpc.channels import caller_fingerprint, start_server
 from pparm_smc.net.grpc.identity import fingerprint
 from pparm_smc.net.grpc.transport import GrpcTransport
-from pparm_smc.runtime.service.config.cards import spoken_fingerprint
 from pparm_smc.runtime.service.config.documents import flush_folder
-from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.folder import SETTINGS, SETTINGS_FORMAT, Folder
+from pparm_smc.runtime.service.config.format1 import rewrite
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.config.trust import check_dates
 from pparm_smc.runtime.service.handshake import party_side
@@ -27,6 +27,7 @@ from pparm_smc.runtime.service.probe import SERVICE
 from pparm_smc.runtime.service.served_job import JobQueue, PartyState, ServedJob, log
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import DataCache
+from pparm_smc.runtime.service.state.ledger import Ledger, old_files_note
 from pparm_smc.runtime.service.streams import ServerStream
 from pparm_smc.util.text import printable
 from pparm_smc.version import __version__
@@ -50,8 +51,16 @@ class Service:
         folder, policy = self.folder, self.folder.settings.policy
         with ExitStack() as stack:
             _lock_state(folder.state, stack)
-            audit, transport = AuditLog(folder.state), GrpcTransport(folder.identity)
-            self._state = PartyState(folder, transport, JobQueue(), audit, DataCache(folder.source))
+            audit = AuditLog(folder.state)
+            ledger = Ledger(folder.state, audit)
+            if ledger.restored:
+                log.info("earlier jobs taken from the audit log: %d", ledger.restored)
+            _upgrade(folder, audit)
+            data, transport = (
+                DataCache(folder.source, ledger.label_key),
+                GrpcTransport(folder.identity),
+            )
+            self._state = PartyState(folder, transport, JobQueue(), audit, ledger, data)
             self._warm_up()
             self._health = health.HealthServicer()
             self._server, _ = start_server(
@@ -64,7 +73,7 @@ class Service:
             audit.append(
                 "started",
                 version=__version__,
-                roster={card.name: spoken_fingerprint(card) for card in folder.roster},
+                roster=folder.fingerprints(),
                 policy=policy,
                 settings=folder.settings.digest(),
             )
@@ -84,8 +93,8 @@ class Service:
     def _warm_up(self) -> None:
         """Spare the first job the loading. Data that cannot be read may be mended meanwhile."""
         partitions = self.folder.settings.policy.partitions
-        for partition in partitions:
-            importlib.import_module(f"pparm_smc.protocols.{partition}")
+        for module in [*partitions, "private"]:
+            importlib.import_module(f"pparm_smc.protocols.{module}")
         try:
             if partitions and not self.folder.source.dask:
                 self._state.data.load(partitions[0])
@@ -153,6 +162,22 @@ class Service:
         if name is None:
             context.abort(grpc.StatusCode.PERMISSION_DENIED, "this party holds no such card")
         return str(name)
+
+
+def _upgrade(folder: Folder, audit: AuditLog) -> None:
+    """Bring a folder of an earlier release up to date, and say what is different now."""
+    if note := old_files_note(folder.state):
+        log.warning("%s", printable(note))
+    if (changes := folder.upgrade_notes()) is None:
+        return
+    for change in changes:
+        log.warning("%s: %s", SETTINGS, printable(change))
+    try:
+        rewrite(folder.path / SETTINGS, folder.settings.policy, SETTINGS_FORMAT)
+    except InputError as error:
+        log.warning("%s. The party runs all the same", printable(str(error)))
+    else:
+        audit.append("upgraded", changes=changes)
 
 
 def _lock_state(state: Path, stack: ExitStack) -> None:

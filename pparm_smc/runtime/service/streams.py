@@ -24,8 +24,9 @@ from pparm_smc.net.grpc.identity import Card
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.mailbox import Mailbox, accusation
 from pparm_smc.net.meter import PartyCost
-from pparm_smc.net.party_pb2 import Failure, Order, Reply
+from pparm_smc.net.party_pb2 import Failure, Order, Pending, Reply
 from pparm_smc.net.settings import LinkSettings
+from pparm_smc.runtime.service.budget import Balance
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.probe import SERVICE, own_card, unreachable
 from pparm_smc.util.text import printable
@@ -49,7 +50,7 @@ class ServerStream:
         self._mailbox: Mailbox | None = None
         self._deadline: tuple[float, PparmError | None] = (math.inf, None)
 
-    def expect(self, kind: Literal["propose", "reserve", "start"]) -> Order:
+    def expect(self, kind: Literal["propose", "reserve", "connect", "start"]) -> Order:
         with self._changed:
             self._changed.wait_for(lambda: self._orders or self._failure)
             # A proposal is decided and logged even if it has been withdrawn meanwhile.
@@ -148,6 +149,7 @@ class ClientStream:
         self.replies: dict[str, Reply] = {}  # by kind
         self.events: deque[events.Event] = deque()
         self.result = bytearray()
+        self.balance: Balance | None = None  # of its budget, once a private job is paid for
         self.cost: PartyCost | None = None
         self.error: PparmError | None = None
         self._folder, self._card, self._timeout = folder, card, link.timeout
@@ -163,15 +165,18 @@ class ClientStream:
 
     @property
     def ended(self) -> bool:
-        return self.cost is not None or self.error is not None
+        return "cost" in self.replies or "pending" in self.replies or self.error is not None
 
     def send(self, order: Order) -> None:
         self._orders.put(order.SerializeToString())
 
-    def has_sent(self, kind: str) -> bool:
-        if self.cost is not None and kind not in self.replies:
+    def has_sent(self, kinds: Sequence[str]) -> bool:
+        is_done = self.ended and self.error is None  # read first, as replies still arrive
+        if any(kind in self.replies for kind in kinds):
+            return True
+        if is_done:
             raise PeerError(self.name, "sent a reply out of turn")
-        return kind in self.replies
+        return False
 
     def check_silence(self) -> None:
         if not self.ended and time.monotonic() > self._last_heard + self._timeout:
@@ -213,9 +218,11 @@ class ClientStream:
         elif kind is None or kind in self.replies:
             raise PeerError(self.name, "sent a reply out of turn")
         elif kind != "heartbeat":
-            cost = msgspec.json.decode(reply.cost, type=PartyCost) if kind == "cost" else None
+            if kind == "ready" and reply.ready.balance:
+                self.balance = msgspec.json.decode(reply.ready.balance, type=Balance)
+            if kind == "cost":
+                self.cost = msgspec.json.decode(reply.cost, type=PartyCost)
             self.replies[kind] = reply
-            self.cost = cost
 
     def _error_of(self, failure: Failure, is_own: bool) -> PparmError:
         error = accusation(failure.abort, self._folder.names, self.name)
@@ -244,15 +251,24 @@ class ClientStreams:
             stream.send(order)
 
     def expect(
-        self, kind: Literal["allowed", "turn", "ready", "cost"], *, only: str | None = None
+        self,
+        *kinds: Literal["allowed", "turn", "pending", "ready", "connected", "cost"],
+        only: str | None = None,
     ) -> None:
-        """Wait for this reply from all parties, or from one. A failure of any ends the wait."""
-        while not all(stream.has_sent(kind) for stream in self._of(only)):
+        """Wait for one of these from all parties, or from one. A failure of any ends the wait."""
+        while not all(stream.has_sent(kinds) for stream in self._of(only)):
             for stream in self.all:
                 if stream.error is not None:
                     raise stream.error
             self._wait()
         self._relay_events()
+
+    def pending(self) -> dict[str, Pending]:
+        """The parties that have left a request for their operators."""
+        return {s.name: s.replies["pending"].pending for s in self.all if "pending" in s.replies}
+
+    def balances(self) -> dict[str, Balance]:
+        return {stream.name: stream.balance for stream in self.all if stream.balance}
 
     def report(self, event: events.Event) -> None:
         self._listener(self.own.name, event)

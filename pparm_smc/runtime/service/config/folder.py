@@ -12,9 +12,14 @@ from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.grpc.identity import Card, Identity, fingerprint
 from pparm_smc.net.party_pb2 import Description
-from pparm_smc.runtime.service.config.cards import check_name, read_card, split_address
+from pparm_smc.runtime.service.config.cards import (
+    check_name,
+    read_card,
+    split_address,
+    spoken_fingerprint,
+)
 from pparm_smc.runtime.service.config.documents import checked, digest_of, read_toml
-from pparm_smc.runtime.service.config.format1 import current_policy
+from pparm_smc.runtime.service.config.format1 import changes_in_words, current_policy
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.util.files import read_bytes
 from pparm_smc.version import __version__
@@ -120,6 +125,16 @@ class Folder:
         """Addresses are left out: each party may have its own way to reach another."""
         roster = {card.name: fingerprint(card.certificate) for card in self.roster}
         return Description(version=__version__, roster=roster)
+
+    def fingerprints(self) -> dict[str, str]:
+        """The roster as the audit log and the requests have it."""
+        return {card.name: spoken_fingerprint(card) for card in self.roster}
+
+    def upgrade_notes(self) -> list[str] | None:
+        """For a party.toml of an older format, where the party departs from what it says."""
+        table = read_toml(self.path / SETTINGS, SETTINGS_FORMAT)
+        is_old = table["format"] < SETTINGS_FORMAT
+        return changes_in_words(table, self.settings.policy) if is_old else None
 
     def check_peers(self) -> None:
         if len(self.roster) < 2:

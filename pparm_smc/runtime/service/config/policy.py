@@ -1,5 +1,6 @@
 """What a party is willing to run. These rules look at public values only."""
 
+import textwrap
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,10 +8,22 @@ import msgspec
 from pparm_smc.errors import RefusedError
 from pparm_smc.job.registry import Partition
 from pparm_smc.job.spec import Job, default_collusion, hides_by_default
-from pparm_smc.limits import DEFAULT_KEY_BITS
+from pparm_smc.limits import DEFAULT_KEY_BITS, MIN_DELTA
 from pparm_smc.net.settings import LinkSettings
 
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
+
+# What an operator reads before approving an exact job, or allowing them all.
+AT_STAKE = (
+    "An exact result answers any question that another party writes into its own data. In one job, "
+    "and unnoticed, that party can learn whether a named person is in your data, read that "
+    "person's facts, or rebuild all of your records.",
+    "A minimum count and hidden supports do not prevent this, and the privacy budget does not "
+    "cover it.",
+    "Agree only if you trust every party not to try, as you would trust it with the records "
+    "themselves. A private job, with --epsilon, needs no such trust.",
+)
+EXACT_IN_WORDS = {"ask": "need approval", "allow": "run without approval", "never": "are refused"}
 
 
 def refusal(party: str, rule: str, reason: str) -> RefusedError:
@@ -21,8 +34,11 @@ def refusal(party: str, rule: str, reason: str) -> RefusedError:
 
 
 class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A rule that party.toml leaves out has its safe default. See `EXPLANATIONS`."""
+    """A rule that party.toml leaves out has its safe default. See `_EXPLANATIONS`."""
 
+    exact: Literal["ask", "allow", "never"] = "ask"
+    max_epsilon: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 4.0
+    max_delta: Annotated[float, msgspec.Meta(ge=MIN_DELTA, lt=1)] = 1e-5
     submitters: Literal["all"] | list[str] = "all"
     partitions: list[Partition] = msgspec.field(default_factory=lambda: ["horizontal"])
     protocols: Literal["full-guarantee"] | list[str] = "full-guarantee"
@@ -52,22 +68,26 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
                 f'set partitions = ["{job.partition}"] in party.toml and restart'
             )
             raise refusal(me, "partitions", reason)
+        if job.epsilon is None and self.exact == "never":
+            raise refusal(
+                me, "exact", "it never gives exact results. Add --epsilon 1 for a private one"
+            )
         if self.protocols == "full-guarantee":
             if not job.protocol.full_guarantee:
                 raise refusal(me, "protocols", f"{job.protocol.name} reveals more than the result")
         elif job.protocol.name not in self.protocols:
             raise refusal(me, "protocols", f"it runs only {', '.join(self.protocols) or 'none'}")
-        if job.min_count is not None:
-            self._check_count(me, job.min_count)
+        if job.min_count is not None and job.min_count < self.min_count:
+            reason = (
+                f"the minimum count must be at least {self.min_count:,}, and is {job.min_count:,}"
+            )
+            raise refusal(me, "min_count", reason)
         least = (
             default_collusion(parties) if self.min_collusion == "default" else self.min_collusion
         )
         if job.collusion < least:
             raise refusal(me, "min_collusion", f"--collusion must be at least {least}")
-        by_default = hides_by_default(job.partition, parties, job.collusion)
-        must_hide = {"default": by_default, "always": True, "optional": False}[self.hide_supports]
-        if must_hide and not job.hide_supports:
-            raise refusal(me, "hide_supports", "this job needs --hide-supports")
+        self._check_supports(me, job, parties)
         if job.key_bits is not None and job.key_bits < self.min_key_bits:
             raise refusal(me, "min_key_bits", f"--key-bits must be at least {self.min_key_bits}")
         self.check_size(me, "max_catalog_items", len(job.catalog or ()), "items in its catalog")
@@ -84,25 +104,41 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if size > (most := getattr(self, rule)):
             raise refusal(me, rule, f"a job may have at most {most:,} {unit}")
 
-    def _check_count(self, me: str, count: int) -> None:
-        if count < self.min_count:
-            reason = f"the minimum count must be at least {self.min_count:,}, and is {count:,}"
-            raise refusal(me, "min_count", reason)
+    def _check_supports(self, me: str, job: Job, parties: int) -> None:
+        if job.epsilon is not None:
+            if self.hide_supports == "always":
+                raise refusal(me, "hide_supports", "it shows no counts, not even noisy ones")
+            return
+        by_default = hides_by_default(job.partition, parties, job.collusion)
+        must_hide = {"default": by_default, "always": True, "optional": False}[self.hide_supports]
+        if must_hide and not job.hide_supports:
+            raise refusal(me, "hide_supports", "this job needs --hide-supports")
 
 
-# The comments of a generated party.toml.
-EXPLANATIONS = {
+def explanation(rule: str) -> list[str]:
+    """The lines above a rule in party.toml, with a blank one first. Some rules have none."""
+    lines = textwrap.wrap(_EXPLANATIONS.get(rule, ""), 96, break_on_hyphens=False)
+    return ["", *(f"# {line}" for line in lines)] if lines else []
+
+
+_EXPLANATIONS = {
+    "exact": 'Jobs without noise: "ask" waits for `pparm party approve` each time, "allow" runs '
+    f'them unasked, and "never" refuses them. {" ".join(AT_STAKE)}',
+    "max_epsilon": "The privacy budget: all private jobs together stay differentially private at "
+    "this epsilon and delta, for as long as this folder exists. New data does not renew it.",
     "submitters": 'Who may submit jobs: "all" whose cards are here, or a list of names.',
     "partitions": '["horizontal"] if the others hold different records, ["vertical"] if they hold '
     "other facts about the same ones. A vertical job needs an id in [data]. It shows the others "
     "this party's own frequent items and counts, its number of records and how many ids it shares "
-    "with them, which a horizontal job keeps secret.",
+    "with them, which a horizontal job keeps secret. In a private job these are noisy.",
     "protocols": '"full-guarantee", or a list of names from `pparm protocols`.',
-    "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share.",
+    "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share. "
+    "It does not protect rare records, as another party can add rows to lift them over it.",
     "min_collusion": 'The smallest coalition that a job must withstand: a number, or "default", '
     "which is the largest minority and at least 1.",
-    "hide_supports": '"default" demands hidden supports in a horizontal job where all parties but '
-    'one may collude. The other choices are "always" and "optional".',
+    "hide_supports": '"default" demands hidden supports in an exact horizontal job where all '
+    'parties but one may collude. "always" demands them everywhere, and so refuses private jobs. '
+    'The third choice is "optional". Hidden supports do not stop a party that edits its own data.',
     "min_key_bits": "The smallest Paillier key, for the protocols that use one.",
     "max_transactions": "The size of a job. Transactions are those of all parties together.",
     "max_timeout_seconds": "Bounds on a job's --timeout, --latency and --bandwidth.",

@@ -2,7 +2,6 @@
 
 import datetime
 import os
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import msgspec
 
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
+from pparm_smc.limits import MAX_CARD_DAYS
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.identity import Card
 from pparm_smc.runtime.service.config.cards import split_address, write_card
@@ -24,7 +24,7 @@ from pparm_smc.runtime.service.config.folder import (
     is_loopback,
     read_settings,
 )
-from pparm_smc.runtime.service.config.policy import EXPLANATIONS, Policy
+from pparm_smc.runtime.service.config.policy import Policy, explanation
 from pparm_smc.runtime.service.config.trust import read_key
 from pparm_smc.util.files import atomic_write
 
@@ -49,6 +49,7 @@ def create_party(
         policy=policy,
     )
     settings.check()
+    _check_days(days)
     for file in (path / KEY, path / SETTINGS, card_path(path, name)):
         if os.path.lexists(file):
             raise InputError(
@@ -67,10 +68,16 @@ def create_party(
 
 def renew_card(path: Path, days: int) -> Card:
     """Write a new card with party.toml's name and address. Where the key is gone, make one."""
+    _check_days(days)
     card = _issue(path, read_settings(path), days)
     if (copy := card_path(path / PEERS, card.name)).exists():
         write_card(copy, card)
     return card
+
+
+def _check_days(days: int) -> None:
+    if days not in range(1, MAX_CARD_DAYS + 1):
+        raise InputError(f"--days must be from 1 to {MAX_CARD_DAYS:,}, not {days!r}")
 
 
 def _issue(path: Path, settings: Settings, days: int) -> Card:
@@ -120,7 +127,5 @@ def _settings_text(settings: Settings) -> str:
         "[policy]",
     ]
     for rule, value in msgspec.structs.asdict(settings.policy).items():
-        if rule in EXPLANATIONS:
-            lines += ["", *(f"# {line}" for line in textwrap.wrap(EXPLANATIONS[rule], 96))]
-        lines.append(f"{rule} = {toml_value(value)}")
+        lines += [*explanation(rule), f"{rule} = {toml_value(value)}"]
     return "\n".join([*lines, ""])

@@ -1,1 +1,7 @@
-"""What a served party remembers: its data, and in `audit` every job that it was asked to run."""
+"""What a served party remembers, in the state/ of its folder.
+
+`audit` is the log of everything that it was asked to do. `database` holds the `ledger` of the jobs
+that have started, from which the spent budget follows, and the `requests` for exact jobs. A job is
+written to both the log and the ledger, so losing either one resets no budget. `data` keeps the
+records in memory, and labels them so that a change shows.
+"""

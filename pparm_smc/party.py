@@ -1,0 +1,134 @@
+"""The commands of `pparm party`, as functions. Each takes the party's folder.
+
+Imports wait until a function is called, so that a command loads only what it needs.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import msgspec
+
+from pparm_smc.data.catalog import PathLike
+from pparm_smc.data.source import Source, make_source
+from pparm_smc.errors import InputError
+from pparm_smc.job.registry import Partition
+from pparm_smc.limits import DEFAULT_CARD_DAYS
+from pparm_smc.util.options import keywords
+
+if TYPE_CHECKING:
+    from pparm_smc.net.grpc.identity import Card
+    from pparm_smc.runtime.service.check import Diagnosis
+    from pparm_smc.runtime.service.server import Service
+
+
+@keywords(Source)
+def init(
+    folder: PathLike,
+    *,
+    name: str,
+    address: str,
+    data: PathLike,
+    bind: str | None = None,
+    partition: Partition = "horizontal",
+    allow_exact: bool = False,
+    days: int = DEFAULT_CARD_DAYS,
+    **reading: Any,
+) -> "Card":
+    """Make a key, party.toml, a public card and an empty peers/. Nothing is overwritten.
+
+    `allow_exact` lets exact jobs run without approval, though one can reveal all of the data.
+    """
+    from pparm_smc.runtime.service.config.policy import Policy
+    from pparm_smc.runtime.service.config.setup import create_party
+
+    source = make_source(data, **reading)
+    if partition not in get_args(Partition):
+        raise InputError(f"--partition must be horizontal or vertical, not {partition!r}")
+    if partition == "vertical" and not source.id:
+        raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
+    if not isinstance(allow_exact, bool):
+        raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
+    policy = Policy(partitions=[partition], exact="allow" if allow_exact else "ask")
+    return create_party(Path(folder), name, address, source, bind=bind, policy=policy, days=days)
+
+
+@keywords()
+def renew(folder: PathLike, *, days: int = DEFAULT_CARD_DAYS) -> "Card":
+    """Make a new card, for the same key. Where party.key is gone, make a new key too."""
+    from pparm_smc.runtime.service.config.setup import renew_card
+
+    return renew_card(Path(folder), days)
+
+
+def check(folder: PathLike) -> "list[Diagnosis]":
+    """Look at the data, the cards, the audit log and the peers.
+
+    Each diagnosis has a `subject`, a `text`, and the `level` "ok", "warning" or "problem".
+    """
+    from pparm_smc.runtime.service.check import check_party
+
+    return list(check_party(Path(folder)))
+
+
+def health(folder: PathLike) -> None:
+    """Raise a `RunError` unless the party is serving."""
+    from pparm_smc.runtime.service.config.folder import Folder
+    from pparm_smc.runtime.service.probe import check_health
+
+    check_health(Folder.open(Path(folder)))
+
+
+def serve(folder: PathLike) -> "Service":
+    """Run jobs on other threads, for the length of a `with` block."""
+    from pparm_smc.runtime.service.server import Service
+
+    return Service(Path(folder))
+
+
+def requests(folder: PathLike, *, all: bool = False) -> list[dict[str, Any]]:
+    """The exact jobs that wait. With `all`, also those that are decided and have not run."""
+    from pparm_smc.runtime.service.state.requests import list_requests
+
+    found = list_requests(_state(folder))
+    return [msgspec.to_builtins(each) for each in found if all or each.status == "waiting"]
+
+
+def approve(folder: PathLike, id: str) -> dict[str, Any]:
+    """Let the job of a request run once, when it is next submitted. Return the request."""
+    from pparm_smc.runtime.service.state.requests import decide
+
+    return msgspec.structs.asdict(decide(_state(folder), id, "approved"))
+
+
+def deny(folder: PathLike, id: str) -> dict[str, Any]:
+    """Turn a request down, or withdraw its approval. Return the request."""
+    from pparm_smc.runtime.service.state.requests import decide
+
+    return msgspec.structs.asdict(decide(_state(folder), id, "denied"))
+
+
+def log(folder: PathLike) -> dict[str, Any]:
+    """The audit log's `entries`, once their chain is verified, and the privacy `budget`."""
+    from pparm_smc.runtime.service.budget import balance
+    from pparm_smc.runtime.service.config.folder import STATE, read_settings
+    from pparm_smc.runtime.service.state.audit import read_entries
+    from pparm_smc.runtime.service.state.ledger import past_jobs, spent_by
+
+    settings, state = read_settings(Path(folder)), Path(folder, STATE)
+    entries, jobs = list(read_entries(state)), past_jobs(state)
+    exact = sum(job.cost is None for job in jobs)
+    return {
+        "party": settings.name,
+        "budget": msgspec.to_builtins(balance(settings.policy, spent_by(jobs))),
+        "private_jobs": len(jobs) - exact,
+        "exact_jobs": exact,
+        "waiting_requests": len(requests(folder)),
+        "entries": entries,
+    }
+
+
+def _state(folder: PathLike) -> Path:
+    from pparm_smc.runtime.service.config.folder import STATE, read_settings
+
+    read_settings(Path(folder))  # so that a mistyped folder is an error, not an empty list
+    return Path(folder, STATE)

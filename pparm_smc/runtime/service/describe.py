@@ -1,0 +1,242 @@
+"""Requests and the audit log in words, for an operator or a data-protection officer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import msgspec
+
+from pparm_smc.runtime.service.budget import Balance, Level
+from pparm_smc.runtime.service.config.policy import EXACT_IN_WORDS
+from pparm_smc.runtime.service.state.requests import Request
+from pparm_smc.util.options import flag
+from pparm_smc.util.text import list_entry, wrapped
+
+Entry = dict[str, Any]  # a line of the audit log
+Fields = list[tuple[str, str]]
+
+_LABEL_WIDTH = 12
+_OUTCOMES = {
+    "refused": "was refused",
+    "accepted": "started, and is running or was cut short",
+    "requested": "was not run, and left a request for approval",
+}
+
+
+def request_lines(request: Request) -> Iterator[str]:
+    status = f"{request.status} by the user {request.decided_by} on"
+    if request.status == "waiting":
+        status = "waiting, last submitted on"
+    yield f"Request {request.id}: {request.submitter} asks for an exact result"
+    fields = [
+        ("Status", f"{status} {_moment(request.time)}"),
+        ("Purpose", _purpose(request.purpose)),
+        ("Job", job_in_words(request.job)),
+    ]
+    if request.catalog_start:
+        fields.append(("Catalog", f"begins {', '.join(map(list_entry, request.catalog_start))}"))
+    fields.append(("Parties", f"{', '.join(request.roster)}. Each of them gets the result."))
+    if request.earlier_exact_jobs:
+        roster = f"HAS CHANGED since an earlier exact job: {', '.join(request.roster_changes)}"
+        data = {
+            True: "HAS CHANGED since an earlier exact job",
+            False: "is the same as in every earlier exact job",
+            None: "MAY HAVE CHANGED; what an earlier exact job used is not known",
+        }[request.data_changed]
+        fields += [
+            ("History", f"{_count(request.earlier_exact_jobs, 'earlier exact job')} here"),
+            ("Roster", roster if request.roster_changed else "is the same as in those"),
+            ("Our data", f"{data} (label {request.data})"),
+        ]
+    else:
+        fields += [("History", "no earlier exact job here"), ("Our data", f"label {request.data}")]
+    if request.earlier_decision == "denied":
+        fields.append(("Before", "this job was denied, and has been submitted again"))
+    elif request.earlier_decision == "approved":
+        fields.append(("Before", "this job was approved, but the facts above have changed since"))
+    yield from _block([*fields, *_several("At stake", request.at_stake)])
+
+
+def log_lines(log: dict[str, Any]) -> Iterator[str]:
+    """What `party.log` gives. The summary comes last, where a terminal leaves it in view."""
+    entries = log["entries"]
+    yield f"Audit log of the party {log['party']}"
+    last_label, parties = None, ""
+    for entry in _one_for_each_job(entries):
+        yield ""
+        heading, fields = _entry_in_words(entry, last_label)
+        yield from wrapped(heading, f"{_moment(entry['time'])}  ")
+        if entry["event"] == "started":
+            parties = ", ".join(entry["roster"])
+        if "accepted" in entry:
+            last_label = entry.get("data")
+        if entry["event"] == "started" or "accepted" in entry:
+            fields.insert(0, ("Parties", parties))
+        yield from _block(fields)
+
+    budget = msgspec.convert(log["budget"], Balance)
+    private, exact = log["private_jobs"], log["exact_jobs"]
+    fields = [
+        ("Jobs", f"{_count(private, 'private job')} and {_count(exact, 'exact job')} have started"),
+        ("Spent", f"all private jobs together come to {budget.spent_in_words()}"),
+        ("Left", f"{budget.left_in_words()}."),
+    ]
+    if private:
+        note = "Jobs add up to less than the sum of their epsilons; a smaller total is safer."
+        fields.append(("Note", note))
+    if exact:
+        warning = "The budget does not cover exact jobs, which can reveal anything about the data."
+        fields.append(("Warning", warning))
+    fields.append(("Requests", f"{log['waiting_requests']:,} waiting for a decision"))
+    if entries:
+        chain = f"{len(entries):,} entries, whose chain is intact. The last has the hash"
+        fields += [("Log", chain), ("", entries[-1]["hash"])]
+    yield from ["", "Summary", *_block(fields)]
+
+
+def job_in_words(job: dict[str, Any]) -> str:
+    """`job` is as in the audit log. An option that has no words here is shown as its flag."""
+    job = {name: value for name, value in job.items() if value is not None}
+    wanted = f"the {job.pop('top'):,} commonest" if "top" in job else "all"
+    wanted += " combinations of items"
+    if "max_length" in job:
+        wanted += f" (at most {job.pop('max_length')} each)"
+    if "min_support" in job:
+        wanted += f" that at least {_percent(job.pop('min_support'))} of the records hold"
+    if "min_count" in job:
+        wanted += f" that at least {job.pop('min_count'):,} records hold"
+    hidden, delta = job.pop("hide_supports"), job.pop("delta", None)
+    if "epsilon" in job:
+        level = Level(float(Fraction(job.pop("epsilon"))), float(Fraction(delta)))
+        parts = [f"{wanted}, with noisy counts ({level})"]
+    else:
+        parts = [f"{wanted}, {'without their' if hidden else 'with exact'} counts"]
+    if "min_confidence" in job:
+        parts.append(f"rules with a confidence of at least {_percent(job.pop('min_confidence'))}")
+    if "catalog" in job:
+        parts.append(f"from a catalog of {_count(job.pop('catalog')['items'], 'item')}")
+    join = job.pop("join")
+    if job.pop("partition") == "vertical":
+        parts.append(f"records are linked across the parties by id (vertical, {join} join)")
+    else:
+        parts.append("the parties' records are pooled (horizontal)")
+    parts.append(f"protocol {job.pop('protocol')}, with --collusion {job.pop('collusion')}")
+    return "; ".join([*parts, *(f"{flag(name)} {value}" for name, value in job.items())])
+
+
+def _one_for_each_job(entries: Iterable[Entry]) -> list[Entry]:
+    """A job's last line, in the place of its `accepted` line, whose time it has as "accepted"."""
+    merged: list[Entry] = []
+    running: Entry = {}
+    for entry in entries:
+        is_end = entry["event"] in ("finished", "failed", "refused")
+        if is_end and running and all(entry.get(k) == running[k] for k in ("id", "submitter")):
+            running.update(entry, time=running["time"])
+            running = {}
+            continue
+        merged.append(dict(entry))
+        if entry["event"] == "accepted":
+            running = merged[-1]
+            running["accepted"] = entry["time"]
+        elif entry["event"] == "started":
+            running = {}
+    return merged
+
+
+def _entry_in_words(entry: Entry, last_label: str | None) -> tuple[str, Fields]:
+    match entry["event"]:
+        case "started":
+            policy = entry["policy"]
+            rules = f"Exact jobs {EXACT_IN_WORDS[policy.get('exact', 'allow')]}."
+            if "max_epsilon" in policy:
+                limit = Level(policy["max_epsilon"], policy["max_delta"])
+                rules += f" Private jobs may spend {limit} in all."
+            return f"The party started, with pparm-smc {entry['version']}", [("Policy", rules)]
+        case "stopped":
+            return "The party stopped", []
+        case "upgraded":
+            return "party.toml was upgraded", _several("Changes", entry["changes"])
+        case "restored":
+            jobs = _count(entry["jobs"], "earlier job")
+            return f"The party entered {jobs} from this log in its database", []
+        case "approved" | "denied" as decision:
+            heading = f"The user {entry['by']} {decision} request {entry['request']}"
+            fields = _job_fields(entry, last_label)
+            changed = [what for what in ("roster", "data") if entry[f"{what}_changed"]]
+            if changed:
+                warned = f"that the {' and the '.join(changed)} had changed since an exact job"
+                fields.append(("Warned", warned))
+            return f"{heading}, for an exact job from {entry['submitter']}", fields
+    name = "A job"
+    if "job" in entry:
+        name = f"{'Private' if entry['job'].get('epsilon') else 'Exact'} job {entry['id'][:8]}"
+    outcome = _OUTCOMES.get(entry["event"], entry["event"])
+    if entry["event"] == "failed" and "accepted" not in entry:
+        outcome = "was called off before it started"
+    fields = [*_job_fields(entry, last_label), *_outcome_fields(entry)]
+    return f"{name} from {entry['submitter']} {outcome}", fields
+
+
+def _job_fields(entry: Entry, last_label: str | None) -> Fields:
+    fields = []
+    if "job" in entry:
+        fields += [("Purpose", _purpose(entry.get("purpose"))), ("Job", job_in_words(entry["job"]))]
+    if label := entry.get("data"):
+        since = "the same as in" if label == last_label else "changed since"
+        fields.append(
+            ("Our data", f"label {label}" + (f", {since} the last job" if last_label else ""))
+        )
+    return fields
+
+
+def _outcome_fields(entry: Entry) -> Fields:
+    fields = []
+    if "request" in entry:
+        fields.append(("Request", entry["request"]))
+    match entry.get("approval"):
+        case {"request": request, "by": user, "time": time}:
+            fields.append(("Approval", f"request {request}, by the user {user} on {_moment(time)}"))
+        case "standing":
+            fields.append(("Approval", 'standing consent, by exact = "allow" in party.toml'))
+    if "budget" in entry:
+        budget = msgspec.convert(entry["budget"], Balance)
+        total = f"which brings all private jobs to {budget.spent_in_words()}"
+        fields.append(("Spent", f"{budget.job}, {total}"))
+    if "reason" in entry:
+        fields.append(("Reason", entry["reason"]))
+    if entry["event"] == "finished":
+        found = f"{_count(entry['itemsets'], 'combination')} and {_count(entry['rules'], 'rule')}"
+        fields += _several("Revealed", entry["revealed"])
+        fields.append(("Result", f"{found}, in state/results/{entry['result']}"))
+    elif entry["event"] == "accepted":
+        fields.append(("Revealed", "at most what a finished job would"))
+    else:
+        at_most = [f"at most: {what}" for what in entry.get("revealed_at_most", [])]
+        fields += _several("Revealed", at_most or ["nothing"])
+    return fields
+
+
+def _block(fields: Fields) -> Iterator[str]:
+    for label, text in fields:
+        yield from wrapped(text, f"    {label:{_LABEL_WIDTH}}", "  " if text[:2] == "- " else "")
+
+
+def _several(label: str, texts: Sequence[str]) -> Fields:
+    bullet = "- " if len(texts) > 1 else ""
+    return [("" if place else label, bullet + text) for place, text in enumerate(texts)]
+
+
+def _purpose(purpose: str | None) -> str:
+    return f'"{purpose}"' if purpose else "none was given"
+
+
+def _moment(time: str) -> str:
+    return time.replace("T", " ").replace("Z", " UTC")
+
+
+def _percent(fraction: str) -> str:
+    return f"{float(Fraction(fraction) * 100):g}%"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
