@@ -22,20 +22,22 @@ class Description(_message.Message):
     def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class Order(_message.Message):
-    __slots__ = ("propose", "reserve", "connect", "start", "heartbeat", "cancel")
+    __slots__ = ("propose", "consent", "reserve", "connect", "start", "heartbeat", "cancel")
     PROPOSE_FIELD_NUMBER: _ClassVar[int]
+    CONSENT_FIELD_NUMBER: _ClassVar[int]
     RESERVE_FIELD_NUMBER: _ClassVar[int]
     CONNECT_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     CANCEL_FIELD_NUMBER: _ClassVar[int]
     propose: Proposal
+    consent: _link_pb2.Empty
     reserve: _link_pb2.Empty
     connect: _link_pb2.Empty
     start: _link_pb2.Empty
     heartbeat: _link_pb2.Empty
     cancel: _link_pb2.Abort
-    def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., connect: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
+    def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., consent: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., connect: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
 
 class Proposal(_message.Message):
     __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth", "purpose")
@@ -56,8 +58,9 @@ class Proposal(_message.Message):
     def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ..., purpose: _Optional[str] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("allowed", "turn", "ready", "connected", "pending", "heartbeat", "failure", "cost", "event", "result")
+    __slots__ = ("allowed", "consented", "turn", "ready", "connected", "pending", "heartbeat", "failure", "cost", "event", "result")
     ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    CONSENTED_FIELD_NUMBER: _ClassVar[int]
     TURN_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     CONNECTED_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +71,7 @@ class Reply(_message.Message):
     EVENT_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
     allowed: _link_pb2.Empty
+    consented: _link_pb2.Empty
     turn: _link_pb2.Empty
     ready: Ready
     connected: _link_pb2.Empty
@@ -77,7 +81,7 @@ class Reply(_message.Message):
     cost: bytes
     event: bytes
     result: bytes
-    def __init__(self, allowed: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., turn: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., connected: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., pending: _Optional[_Union[Pending, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, allowed: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., consented: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., turn: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., connected: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., pending: _Optional[_Union[Pending, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
 
 class Ready(_message.Message):
     __slots__ = ("balance",)

@@ -3,18 +3,21 @@
 import json
 import pickle
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
 from pparm_smc import InputError, RefusedError, party
 from pparm_smc.limits import MAX_WAITING_REQUESTS
+from pparm_smc.runtime.service import served_job
 from pparm_smc.runtime.service.config.policy import AT_STAKE
 from pparm_smc.runtime.service.served_job import ServedJob
 from pparm_smc.runtime.service.state import requests
 from pparm_smc.runtime.service.state.audit import verify
 from tests.command import pparm
-from tests.served.sites import found, free_address, some_rows
+from tests.served.sites import eventually, found, free_address, some_rows
 
 
 @pytest.fixture
@@ -56,6 +59,38 @@ def test_a_party_that_is_slow_to_read_still_gets_its_request(sites):
     error = sites.refused("exact", "a")
     assert all(map(sites.waiting, "abc"))
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
+
+
+@contextmanager
+def another_job_running(sites, monkeypatch):
+    release, take_part = threading.Event(), served_job.take_part
+    monkeypatch.setattr(served_job, "take_part", lambda *all: release.wait() and take_part(*all))
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            pool.submit(sites.submit, epsilon=1)
+            eventually(lambda: all(sites.audit(name, "accepted") for name in "abc"))
+            yield pool
+        finally:
+            release.set()
+
+
+def test_a_request_does_not_wait_for_a_running_job(asking, monkeypatch):
+    with another_job_running(asking, monkeypatch):
+        asking.refused("exact")
+        assert all(map(asking.waiting, "abc"))
+
+
+def test_data_that_changes_while_an_approved_job_waits_is_not_mined(asking, monkeypatch):
+    asking.refused("exact")
+    asking.approve("abc")
+    with another_job_running(asking, monkeypatch) as pool:
+        steps = []
+        job = pool.submit(asking.submit, listener=lambda _, event: steps.append(event.step))
+        eventually(lambda: "waiting for this job's turn" in steps)
+        asking.write("b", asking.rows["b"][1:])
+    assert (job.exception().party, job.exception().rule) == ("b", "exact")
+    asking.approve("b")
+    asking.assert_serving()
 
 
 def test_only_the_parties_that_ask_get_a_request(sites):

@@ -21,7 +21,8 @@ from pparm_smc.runtime.service.proposal import propose, read_proposal
 from tests.served.sites import PATIENCE, some_rows
 
 JOB = make_job(3, min_count=30, catalog=list("pqrz"))
-RESERVE, CONNECT, START = (Order(**{kind: Empty()}) for kind in ("reserve", "connect", "start"))
+CONSENT, RESERVE = Order(consent=Empty()), Order(reserve=Empty())
+CONNECT, START = Order(connect=Empty()), Order(start=Empty())
 
 
 class Caller:
@@ -61,7 +62,7 @@ def lead(call, proposals):
     """Take every party to the start."""
     callers = [call(name) for name in "abc"]
     for caller, its_proposal in zip(callers, proposals, strict=True):
-        caller.send(its_proposal, RESERVE)
+        caller.send(its_proposal, CONSENT, RESERVE)
     for caller in callers:
         caller.first("ready")
     for caller in callers:
@@ -75,8 +76,9 @@ def test_orders_out_of_turn(sites, call):
         ([START], "out of turn"),
         ([Order()], "out of turn"),
         ([good, START], "out of turn"),
-        ([good, RESERVE, good], "out of turn"),
-        ([good, RESERVE, START], "out of turn"),
+        ([good, CONSENT, good], "out of turn"),
+        ([good, RESERVE], "out of turn"),
+        ([good, CONSENT, RESERVE, START], "out of turn"),
         ([b"\xff\xff"], "malformed"),
     ]:
         caller = call("b")
@@ -112,8 +114,10 @@ def test_what_a_peer_hears_before_the_start_does_not_depend_on_the_data(sites, c
 
     def heard(job):
         caller = call("b")
-        caller.send(Order(propose=propose(sites.folder("a"), job, LinkSettings())), RESERVE)
-        replies = list(islice(caller.replies, 3))
+        caller.send(
+            Order(propose=propose(sites.folder("a"), job, LinkSettings())), CONSENT, RESERVE
+        )
+        replies = list(islice(caller.replies, 4))
         caller.send(Order(cancel=Abort(party="a")))
         return replies
 

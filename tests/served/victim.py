@@ -13,10 +13,11 @@ from pathlib import Path
 from pparm_smc.cli import main
 from pparm_smc.net.meter import Meter
 from pparm_smc.runtime.service.served_job import ServedJob
+from pparm_smc.runtime.service.state.data import DataCache
 from pparm_smc.runtime.service.streams import ServerStream
 
 SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM, "freeze": signal.SIGSTOP}
-ORDERS = ("propose", "reserve", "connect", "start")
+ORDERS = ("propose", "consent", "reserve", "connect", "start")
 
 
 def reach(place):
@@ -44,7 +45,7 @@ def before(owner, method, place):
 
 if __name__ == "__main__":
     before(ServerStream, "expect", lambda stream, kind: kind)
-    before(ServedJob, "read_data", lambda *arguments: "data")
+    before(DataCache, "open", lambda *arguments: "data")
     before(Meter, "enter", lambda meter, phase, level: f"{phase}{level or ''}")
     before(ServedJob, "store_result", lambda *arguments: "publish")
     main()

@@ -1,14 +1,14 @@
 """How a submitted job gets from the proposal to the result, at the submitter and at each party.
 
-The submitter has one stream to every party, its own included. It sends four orders, and sends
+The submitter has one stream to every party, its own included. It sends five orders, and sends
 none before every party has answered the one before.
 
     order       each party                                          reply
     propose     checks the job against its policy                   allowed
+    consent     looks for its approval, if it asks for one          consented
+                or else leaves a request, and ends the job          pending
     reserve     waits until no other job runs                       turn
-                checks its budget, and reads its data
-                leaves a request, if an exact job lacks approval    pending, and the job ends
-                expects its peers                                   ready
+                checks its budget, and reads its data               ready
     connect     opens a link to each peer, and hears from each      connected
     start       spends the budget or the approval
                 runs the protocol, and stores the result            cost
@@ -38,16 +38,20 @@ def submitter_side(parties: ClientStreams, proposal: Proposal) -> None:
     parties.send(Order(propose=proposal))
     parties.expect("allowed")
 
+    # Wait for all, so that every party that needs a request has left one.
+    parties.report(Progress("looking for approvals"))
+    parties.send(Order(consent=Empty()))
+    parties.expect("consented", "pending")
+    if pending := parties.pending():
+        raise ApprovalNeededError.of(pending)
+
     # All submitters reserve in the order of the names, so two jobs never wait for each other.
     parties.report(Progress("waiting for this job's turn"))
     for name in parties.names:
         parties.send(Order(reserve=Empty()), only=name)
         parties.expect("turn", only=name)
     parties.report(Progress("reading"))
-    # Wait for all, so that every party that needs a request has left one.
-    parties.expect("ready", "pending")
-    if pending := parties.pending():
-        raise ApprovalNeededError.of(pending)
+    parties.expect("ready")
 
     parties.send(Order(connect=Empty()))
     parties.expect("connected")
@@ -62,25 +66,27 @@ def party_side(submitter: ServerStream, job: "ServedJob") -> None:
     submission = job.admit(submitter.expect("propose").propose)
     submitter.send(Reply(allowed=Empty()))
 
+    submitter.expect("consent")
+    if (pending := job.seek_approval(submission)) is not None:
+        return submitter.send(Reply(pending=pending))
+    submitter.send(Reply(consented=Empty()))
+
     submitter.expect("reserve")
     with job.take_turn():
         submitter.send(Reply(turn=Empty()))
         job.check_budget(submission)
         # These very records are approved and mined, whatever happens to their file meanwhile.
-        with job.read_data(submission) as data:
-            if (pending := job.seek_approval(submission, data.label)) is not None:
-                submitter.send(Reply(pending=pending))
-                return
-            with job.expect_peers(submission) as mailbox:
-                submitter.send(job.ready_reply())
+        with job.read_data(submission) as data, job.expect_peers(submission) as mailbox:
+            job.confirm_approval(submission, data.label)
+            submitter.send(job.ready_reply())
 
-                submitter.expect("connect")
-                with job.connect(submission, mailbox) as net:
-                    submitter.send(Reply(connected=Empty()))
+            submitter.expect("connect")
+            with job.connect(submission, mailbox) as net:
+                submitter.send(Reply(connected=Empty()))
 
-                    submitter.expect("start")
-                    job.accept()
-                    findings, cost = job.mine(submission, data.records, net)
+                submitter.expect("start")
+                job.accept()
+                findings, cost = job.mine(submission, data.records, net)
         job.store_result(submission, findings, cost)
         submitter.send(job.cost_reply(cost))
 

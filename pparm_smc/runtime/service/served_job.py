@@ -74,7 +74,7 @@ class JobQueue:
 
 @dataclass(frozen=True)
 class PartyState:
-    """What a party's jobs share. Only the job whose turn it is touches `ledger` and `data`."""
+    """What a party's jobs share. Only the job whose turn it is adds to `ledger`."""
 
     folder: Folder
     transport: GrpcTransport
@@ -115,6 +115,19 @@ class ServedJob:
         self._stream.timeout = submission.link.timeout
         return submission
 
+    def seek_approval(self, submission: Submission) -> Pending | None:
+        """None if the job needs no approval, or has it. Otherwise its request now waits."""
+        if submission.job.epsilon is not None or self._policy.exact == "allow":
+            return None
+        label = self._facts["data"] = self._party.data.label(submission.job.partition)
+        request, was_denied = self._file_request(submission, label)
+        if request.status == "approved":
+            self._approval = request
+            return None
+        self._record("requested", request=request.id)
+        self._log(f"it waits for approval; see `pparm party requests {self._party.folder.path}`")
+        return Pending(denied_before=was_denied)
+
     @contextmanager
     def take_turn(self) -> Iterator[None]:
         with self._party.queue.turn(self._stream):
@@ -136,24 +149,6 @@ class ServedJob:
             self._facts["data"] = data.label
             yield data
 
-    def seek_approval(self, submission: Submission, label: str) -> Pending | None:
-        """None if the job needs no approval, or has it. Otherwise its request now waits."""
-        if self._charge is not None or self._policy.exact == "allow":
-            return None
-        folder, submitter, past = (
-            self._party.folder,
-            self._stream.submitter,
-            self._party.ledger.jobs,
-        )
-        wanted = new_request(submission, submitter, folder.fingerprints(), label, past)
-        request, was_denied = file_request(folder.state, self._name, submission.job, wanted)
-        if request.status == "approved":
-            self._approval = request
-            return None
-        self._record("requested", request=request.id)
-        self._log(f"it waits for approval; see `pparm party requests {folder.path}`")
-        return Pending(denied_before=was_denied)
-
     @contextmanager
     def expect_peers(self, submission: Submission) -> Iterator[Mailbox]:
         folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
@@ -161,6 +156,15 @@ class ServedJob:
         with transport.expect(link_id, folder.roster, folder.me, submission.link) as mailbox:
             self._stream.attach(mailbox)
             yield mailbox
+
+    def confirm_approval(self, submission: Submission, label: str) -> None:
+        """While the job waited for its turn, another may have run, or the data have changed."""
+        if self._approval is not None:
+            self._approval, _ = self._file_request(submission, label)
+            if self._approval.status != "approved":
+                self._facts["request"] = self._approval.id
+                reason = "its approval ended while the job waited its turn, and a new request waits"
+                raise refusal(self._name, "exact", reason)
 
     def ready_reply(self) -> Reply:
         return Reply(ready=Ready(balance=self._charge and msgspec.json.encode(self._charge[1])))
@@ -265,6 +269,11 @@ class ServedJob:
         except PparmError as unwritten:
             self._log(str(unwritten))
         self._stream.send(Reply(failure=failure))
+
+    def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
+        folder, past = self._party.folder, self._party.ledger.jobs
+        wanted = new_request(submission, self._stream.submitter, folder.fingerprints(), label, past)
+        return file_request(folder.state, self._name, submission.job, wanted)
 
     def _report(self, event: Event) -> None:
         if isinstance(event, Note):

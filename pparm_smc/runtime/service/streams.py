@@ -31,6 +31,9 @@ from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.probe import SERVICE, own_card, unreachable
 from pparm_smc.util.text import printable
 
+OrderKind = Literal["propose", "consent", "reserve", "connect", "start"]
+ReplyKind = Literal["allowed", "consented", "pending", "turn", "ready", "connected", "cost"]
+
 POLL_SECONDS = 0.1
 _SECONDS_TO_FIND_THE_CAUSE = 5.0
 
@@ -50,7 +53,7 @@ class ServerStream:
         self._mailbox: Mailbox | None = None
         self._deadline: tuple[float, PparmError | None] = (math.inf, None)
 
-    def expect(self, kind: Literal["propose", "reserve", "connect", "start"]) -> Order:
+    def expect(self, kind: OrderKind) -> Order:
         with self._changed:
             self._changed.wait_for(lambda: self._orders or self._failure)
             # A proposal is decided and logged even if it has been withdrawn meanwhile.
@@ -252,7 +255,7 @@ class ClientStreams:
 
     def expect(
         self,
-        *kinds: Literal["allowed", "turn", "pending", "ready", "connected", "cost"],
+        *kinds: ReplyKind,
         only: str | None = None,
     ) -> None:
         """Wait for one of these from all parties, or from one. A failure of any ends the wait."""

@@ -6,6 +6,7 @@ audit log can tell when the data changed, but cannot test a guess at the data.
 """
 
 import hashlib
+import threading
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -44,9 +45,12 @@ class _Stamp(NamedTuple):
 
 
 class DataCache:
+    """Any thread may use it, as a request is filed while another job runs."""
+
     def __init__(self, source: Source, label_key: bytes) -> None:
         self._source = source
         self._key = label_key
+        self._reading = threading.RLock()
         self._kept: LabelledData | None = None
         self._kept_for: tuple[Partition, list[_Stamp]] | None = None
 
@@ -63,7 +67,15 @@ class DataCache:
                 shards, _label(self._key, shards.total(partial(_checksum, self._key)))
             )
 
+    def label(self, partition: Partition) -> str:
+        with self._reading, self.open(partition) as data:
+            return data.label
+
     def load(self, partition: Partition) -> LabelledData:
+        with self._reading:
+            return self._load(partition)
+
+    def _load(self, partition: Partition) -> LabelledData:
         """The reader checks other things for each partition."""
         if self._kept is not None and self._kept_for == (partition, self._stamps()):
             return self._kept

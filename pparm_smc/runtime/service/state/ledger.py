@@ -47,7 +47,7 @@ class PastJob(NamedTuple):
 
 
 class Ledger:
-    """It belongs to the one process that serves the folder, and to the job whose turn it is."""
+    """It belongs to the one process that serves the folder."""
 
     def __init__(self, state: Path, audit: AuditLog) -> None:
         """Make the database if there is none, and enter the logged jobs that it lacks."""
