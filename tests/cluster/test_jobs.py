@@ -191,3 +191,12 @@ def test_only_the_key_needs_the_extra(files, nowhere, tmp_path):
     assert not (tmp_path / "imported").exists()
     done = pparm("mine", *files(nowhere), "--min-count", 40, status=2, **options)
     assert "pip install 'pparm-smc[dask]'" in done.stderr
+
+
+@pytest.mark.parametrize("catalog", [True, False])
+def test_a_private_job(cluster, files, catalog):
+    names = sorted({itemset[0] for itemset in POOLED}) if catalog else None
+    job = {"epsilon": 1000, "min_count": 50, "catalog": names, "transport": "memory"}
+    counts = found(mine(files(cluster.address), **job))
+    assert counts.keys() >= {itemset for itemset, count in POOLED.items() if count >= 60} != set()
+    assert all(abs(count - POOLED[itemset]) <= 10 for itemset, count in counts.items())
