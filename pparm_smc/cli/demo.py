@@ -25,7 +25,7 @@ def command(save: Path | None, **options: Any) -> None:
 
     from pparm_smc.data.demo import DEMO_MIN_CONFIDENCE, DEMO_MIN_SUPPORT, write_demo
 
-    if options["min_support"] is None and options["min_count"] is None:
+    if all(options[name] is None for name in ("min_support", "min_count", "top")):
         options["min_support"] = DEMO_MIN_SUPPORT
     if options["min_confidence"] is None:
         options["min_confidence"] = DEMO_MIN_CONFIDENCE

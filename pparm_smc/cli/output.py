@@ -1,9 +1,11 @@
 """Where a command's result goes, and its notes and progress meanwhile."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from json import loads
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from pparm_smc.results.result import Result
 
 _ROWS_ON_A_TERMINAL = 20
+# A line near the start of a result's JSON, which can be read without parsing the rest.
+_PRIVACY = re.compile(rb'^"privacy":(.*),$', re.MULTILINE)
 
 
 # Its keywords are the fields of `Destination`.
@@ -66,7 +70,9 @@ class Destination:
         if self.as_json:
             result.write_json(sys.stdout.buffer)
             sys.stdout.buffer.flush()
-        elif self.output is None:
+        if self.as_json or self.output is not None:
+            _warn(result.warnings)
+        else:
             click.echo(result.table(_ROWS_ON_A_TERMINAL if sys.stdout.isatty() else None))
 
     @property
@@ -82,10 +88,17 @@ class Destination:
             self._announce(itemsets, rules)
         if self.as_json:
             click.echo(json, nl=False)
+        if (line := _PRIVACY.search(json)) and (privacy := loads(line[1])):
+            _warn(privacy["warnings"])
 
     def _announce(self, itemsets: int, rules: int) -> None:
         wrote = f"Wrote {itemsets:,} itemsets and {rules:,} rules to {self.output}"
         click.echo(printable(wrote), err=True)
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(printable(f"Warning: {warning}"), err=True)
 
 
 @contextmanager

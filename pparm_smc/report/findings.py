@@ -20,7 +20,7 @@ _RULES_PER_BLOCK = 2**21
 def embedded_findings(result: Result) -> dict[str, Any]:
     """`sets` holds items as indexes into `names`. `listed` and the rules index into `sets`."""
     listing = result.listing
-    itemsets, counts = listing.itemsets, listing.itemsets.counts
+    itemsets, counts, errors = listing.itemsets, listing.itemsets.counts, listing.itemsets.errors
     listed = listing.listed[:MAX_ROWS]
     if counts is not None and len(listing.listed) > MAX_ROWS:
         listed = listing.listed[np.sort(_highest(counts[listing.listed], MAX_ROWS))]
@@ -38,6 +38,7 @@ def embedded_findings(result: Result) -> dict[str, Any]:
         "names": itemsets.names,
         "sets": itemsets.combine(needed, np.add, singles).tolist(),
         "counts": None if counts is None else counts[needed].tolist(),
+        "errors": None if errors is None else np.nan_to_num(errors[needed]).round(1).tolist(),
         "transactions": result.transactions,
         "estimated": result.estimated,
     } | {name: needed.searchsorted(indexes).tolist() for name, indexes in columns.items()}

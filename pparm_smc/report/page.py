@@ -32,6 +32,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
     from pparm_smc.report.costs import cost_tables
     from pparm_smc.report.findings import embedded_findings
     from pparm_smc.report.walkthrough import build_walkthrough
+    from pparm_smc.results.terminal import about_estimates
 
     costs, walk = cost_tables(result.cost), None
     if trace and result.views:
@@ -48,6 +49,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
         result=result,
         protocol=PROTOCOLS.get(result.protocol),
         findings=embedded_findings(result),
+        about_estimates=about_estimates(result),
         costs=costs,
         walk=walk,
     )

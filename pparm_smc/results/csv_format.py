@@ -16,19 +16,25 @@ _MEASURES = [name for name in MEASURES if "support" not in name and name != "rep
 def write(result: Contents, stream: BinaryIO) -> None:
     """Cells that are hidden or do not apply are empty."""
     listing, counts = result.listing, result.listing.itemsets.counts
+    errors = listing.itemsets.errors
     spell = listing.speller(_cell_part, ", ")
-    header = ["kind", "items", "antecedent", "consequent", "count", "support", *_MEASURES]
-    end = ",true\n" if result.estimated else "\n"
+    # A row says what kind of figure it holds, even once it is copied to another sheet.
+    fixed = {"estimated": "true"} if result.estimated else {}
+    if result.privacy is not None:
+        fixed |= {name: str(result.privacy[name]) for name in ("epsilon", "delta")}
+    header = ["kind", "items", "antecedent", "consequent", "count"]
+    header += [*([] if errors is None else ["error"]), "support", *_MEASURES, *fixed]
+    end = ",".join(["", *fixed.values()]) + "\n"
     # Without the mark, Excel reads UTF-8 in a local code page.
     is_ascii = all(name.isascii() for name in listing.itemsets.names)
-    text = ",".join([*header, "estimated"] if result.estimated else header) + "\n"
-    stream.write(text.encode("ascii" if is_ascii else "utf-8-sig"))
+    stream.write((",".join(header) + "\n").encode("ascii" if is_ascii else "utf-8-sig"))
 
     def count_and_support(indexes: Indexes) -> list[Column]:
         if counts is None:
             return [","]
         shown = counts.take(indexes)
-        return [numbers(shown), ",", numbers(shown / np.float64(listing.transactions))]
+        error = [] if errors is None else [numbers(errors.take(indexes), nan=""), ","]
+        return [numbers(shown), ",", *error, numbers(shown / np.float64(listing.transactions))]
 
     for block in listing.blocks(len(listing.listed)):
         indexes = listing.listed[block]

@@ -1,5 +1,6 @@
 """A result as pandas frames, in mlxtend's columns."""
 
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def itemsets_frame(result: Contents) -> "pd.DataFrame":
     itemsets, listed = result.listing.itemsets, result.listing.listed
     counts = np.full(len(listed), np.nan) if itemsets.counts is None else itemsets.counts[listed]
     support = counts / result.transactions
-    return _frame(result, {"support": support, "itemsets": _sets(itemsets, listed)})
+    return _frame(result, {"support": support, "itemsets": _sets(itemsets, listed)}, listed)
 
 
 def rules_frame(result: Contents) -> "pd.DataFrame":
@@ -28,7 +29,8 @@ def rules_frame(result: Contents) -> "pd.DataFrame":
     itemsets, rules = result.listing.itemsets, result.listing.rules
     sides = _sets(itemsets, np.concatenate([rules.antecedent, rules.consequent]))
     columns = {"antecedents": sides[: len(rules)], "consequents": sides[len(rules) :]}
-    return _frame(result, {**columns, **measures(itemsets, rules, result.transactions)})
+    values = measures(itemsets, rules, result.transactions)
+    return _frame(result, {**columns, **values}, rules.whole)
 
 
 def _sets(itemsets: Itemsets, indexes: Indexes) -> NDArray[np.object_]:
@@ -36,7 +38,13 @@ def _sets(itemsets: Itemsets, indexes: Indexes) -> NDArray[np.object_]:
     return itemsets.combine(indexes, np.bitwise_or, singles)
 
 
-def _frame(result: Contents, columns: dict[str, NDArray[Any]]) -> "pd.DataFrame":
+def _frame(result: Contents, columns: dict[str, NDArray[Any]], counted: Indexes) -> "pd.DataFrame":
+    """Noisy counts follow mlxtend's columns, as `count` and its standard deviation `error`."""
+    counts, errors = result.listing.itemsets.counts, result.listing.itemsets.errors
+    if counts is not None and errors is not None:
+        columns = columns | {"count": counts[counted], "error": errors[counted]}
     frame: pd.DataFrame = require("pandas", "frames").DataFrame(columns, copy=False)
     frame.attrs.update(transactions=result.transactions, estimated=result.estimated)
+    if result.privacy is not None:
+        frame.attrs["privacy"] = deepcopy(result.privacy)
     return frame

@@ -25,6 +25,7 @@ _MEASURES = ("confidence", "lift", "leverage", "conviction")
 _Names = tuple[str, ...]
 _Items = Annotated[_Names, msgspec.Meta(min_length=1)]
 _Count = Annotated[int, msgspec.Meta(ge=1, lt=2**62)]
+_Error = Annotated[float, msgspec.Meta(ge=0, le=1e18)]
 _Positive = Annotated[float, msgspec.Meta(ge=1e-18, le=1e18)]
 
 
@@ -41,6 +42,7 @@ def write(result: Contents, stream: BinaryIO) -> None:
         "parties": result.parties,
         "supports_hidden": result.supports_hidden,
         "estimated": result.estimated,
+        "privacy": result.privacy,
         "only": result.only,
         "labels": {name: shown for name, shown in names if shown != name},
     }
@@ -67,9 +69,11 @@ def _string(name: str) -> str:
     return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
-def _counts(listing: Listing, indexes: Indexes) -> Column:
-    counts = listing.itemsets.counts
-    return "null" if counts is None else numbers(counts.take(indexes))
+def _counts(listing: Listing, indexes: Indexes) -> list[Column]:
+    """The value of "count", and "error" after it where there is one."""
+    counts, errors = listing.itemsets.counts, listing.itemsets.errors
+    count = "null" if counts is None else numbers(counts.take(indexes))
+    return [count] if errors is None else [count, ',"error":', numbers(errors.take(indexes))]
 
 
 def _itemsets(listing: Listing) -> Iterator[bytes]:
@@ -80,7 +84,7 @@ def _itemsets(listing: Listing) -> Iterator[bytes]:
             ',\n{"items":[',
             spell(indexes),
             '],"count":',
-            _counts(listing, indexes),
+            *_counts(listing, indexes),
             "}",
         ]
         yield lines(len(indexes), columns)
@@ -92,7 +96,7 @@ def _rules(listing: Listing) -> Iterator[bytes]:
         rules = listing.rules[block]
         columns: list[Column] = [',\n{"antecedent":[', spell(rules.antecedent)]
         columns += ['],"consequent":[', spell(rules.consequent)]
-        columns += ['],"count":', _counts(listing, rules.whole)]
+        columns += ['],"count":', *_counts(listing, rules.whole)]
         values = measures(listing.itemsets, rules, listing.transactions, _MEASURES)
         for name in _MEASURES:
             columns += [f',"{name}":', numbers(values[name])]
@@ -102,6 +106,7 @@ def _rules(listing: Listing) -> Iterator[bytes]:
 class _Itemset(msgspec.Struct, gc=False):
     items: _Items
     count: _Count | None
+    error: _Error | None = None
 
 
 class _Rule(msgspec.Struct, gc=False):
@@ -110,6 +115,17 @@ class _Rule(msgspec.Struct, gc=False):
     count: _Count | None
     confidence: _Positive | None
     lift: _Positive | None
+    error: _Error | None = None
+
+
+class _Privacy(msgspec.Struct):
+    """The keys that every private result has."""
+
+    epsilon: _Positive
+    delta: _Positive
+    unit: str
+    transactions_error: _Error
+    warnings: list[str]
 
 
 class _Cost(msgspec.Struct):
@@ -132,6 +148,7 @@ class _Stored(msgspec.Struct):
     min_confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     supports_hidden: bool = False
     estimated: bool = False
+    privacy: dict[str, Any] | None = None
     only: Literal["closed", "maximal"] | None = None
     labels: dict[str, str] = {}
 
@@ -144,6 +161,7 @@ def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
             raise ValueError(f'it lacks "format": {FORMAT}')
         stored = msgspec.json.decode(data, type=_Stored)
         msgspec.convert(stored.cost, _Cost)
+        msgspec.convert(stored.privacy, _Privacy | None)
         extra = [key for key in members if key not in _Stored.__struct_fields__]
         details = {key: msgspec.json.decode(members[key]) for key in extra}
         found, rules, listed = _arrays(stored)
@@ -173,6 +191,7 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
     counts = [itemset.count for itemset in stored.itemsets]
     if len(index) < len(counts):
         raise ValueError("it lists an itemset twice")
+    errors = {n: each.error for n, each in enumerate(stored.itemsets) if each.error is not None}
     parts = array("i")
     for rule in map(msgspec.json.Decoder(_Rule).decode, stored.rules):
         sides = tuple(sorted(rule.antecedent + rule.consequent)), rule.antecedent, rule.consequent
@@ -183,6 +202,8 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
                 number = index[items] = len(counts)
                 counts.append(_rule_counts(rule, stored.transactions)[position])
             parts.append(number)
+        if rule.error is not None:
+            errors[parts[-3]] = rule.error
     if counts and not stored.transactions:
         raise ValueError("it has itemsets but no transactions")
 
@@ -194,10 +215,17 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
     if len(set(names)) < len(names):
         raise ValueError("its labels give two items one name")
     hidden = stored.supports_hidden or None in counts
+    deviations = None
+    if stored.privacy is not None:
+        if not errors.keys() >= {*range(len(stored.itemsets)), *parts[::3]}:
+            raise ValueError("it is private, but a count lacks its error")
+        # A filtered result has no errors for what is only a side of its rules.
+        deviations = np.array([errors.get(number, np.nan) for number in by_length.tolist()])
     found, moved = Itemsets(
         shown,
         _levels([itemsets[number] for number in by_length.tolist()], shown),
         None if hidden else np.array(counts, dtype=np.int64)[by_length],
+        deviations,
     ).renamed(names)
     new_index = moved[by_length.argsort()]
     listed = np.zeros(len(found), dtype=np.bool_)

@@ -20,21 +20,42 @@ _ROWS_AT_ONCE = 1 << 14
 _CHARACTERS_AT_ONCE = 1 << 25
 
 
-class Itemset(NamedTuple):
-    """A frequent itemset. The count is None when supports are hidden."""
+class _Row:
+    """`error` is the standard deviation of a noisy count, and otherwise None.
 
+    As with the later fields of `os.stat_result`, it is not part of the tuple, so that rows of
+    every result unpack alike.
+    """
+
+    error: float | None = None
+
+    def __repr__(self) -> str:
+        fields = super().__repr__()
+        return fields if self.error is None else f"{fields[:-1]}, error={self.error})"
+
+
+AnyRow = TypeVar("AnyRow", bound=_Row)
+
+
+class _ItemsetFields(NamedTuple):
     items: tuple[str, ...]
     count: int | None  # type: ignore[assignment]
 
 
-class Rule(NamedTuple):
-    """A rule. The count is that of both sides together. Hidden numbers are None."""
-
+class _RuleFields(NamedTuple):
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]
     count: int | None  # type: ignore[assignment]
     confidence: float | None
     lift: float | None
+
+
+class Itemset(_Row, _ItemsetFields):
+    """A frequent itemset. The count is None when supports are hidden."""
+
+
+class Rule(_Row, _RuleFields):
+    """A rule. The count is that of both sides together. Hidden numbers are None."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +70,8 @@ class Listing:
     def itemset_rows(self, positions: Indexes) -> list[Itemset]:
         """The listed itemsets at some positions."""
         indexes = self.listed[positions]
-        return list(map(Itemset, self.itemsets.tuples(indexes), self.itemsets.count_list(indexes)))
+        rows = map(Itemset, self.itemsets.tuples(indexes), self.itemsets.count_list(indexes))
+        return self._with_errors(list(rows), indexes)
 
     def rule_rows(self, positions: Indexes) -> list[Rule]:
         """The rules at some positions."""
@@ -58,7 +80,13 @@ class Listing:
         values = measures(itemsets, rules, self.transactions, ["confidence", "lift"]).values()
         numbers = [counts if itemsets.counts is None else value.tolist() for value in values]
         sides = itemsets.tuples(rules.antecedent), itemsets.tuples(rules.consequent)
-        return list(map(Rule, *sides, counts, *numbers))
+        return self._with_errors(list(map(Rule, *sides, counts, *numbers)), rules.whole)
+
+    def _with_errors(self, rows: list[AnyRow], indexes: Indexes) -> list[AnyRow]:
+        if (errors := self.itemsets.errors) is not None:
+            for row, error in zip(rows, errors.take(indexes).tolist(), strict=True):
+                row.error = error
+        return rows
 
     def blocks(self, rows: int) -> Iterator[slice]:
         """Cut rows into blocks whose text is small, however long the names are."""
@@ -164,6 +192,11 @@ class Contents:
     def supports_hidden(self) -> bool:
         """Whether itemsets and rules come without counts and measures."""
         return self.found.counts is None
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why a private result may be of little use, and what would help."""
+        return list(self.privacy["warnings"]) if self.privacy else []
 
     @cached_property
     def itemsets(self) -> Sequence[Itemset]:

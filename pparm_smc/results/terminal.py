@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pparm_smc.mining.itemsets import Counts
 from pparm_smc.mining.measures import measures
 from pparm_smc.results.listing import Contents
 from pparm_smc.util.arrays import Indexes
@@ -16,28 +17,54 @@ def summary(result: Contents) -> str:
     found = _plural(len(result.listing.listed), kind)
     if result.found_rules is not None:
         found += f" and {_plural(len(result.found_rules), 'rule')}"
-    note = " (estimated)" if result.estimated else ""
-    return f"{found} in {_plural(result.transactions, 'transaction')}{note}"
+    transactions = _plural(result.transactions, "transaction")
+    if result.privacy is not None:
+        return f"{found} in ~{transactions} (private, estimated)"
+    return f"{found} in {transactions}{' (estimated)' if result.estimated else ''}"
+
+
+def about_estimates(result: Contents) -> list[str]:
+    """Why the figures are not exact, and how to read them. The report says the same."""
+    if (privacy := result.privacy) is not None:
+        error = privacy["transactions_error"]
+        return [
+            f"This result is differentially private, at epsilon {privacy['epsilon']:g} and delta "
+            f"{privacy['delta']:g}, for {privacy['unit']}.",
+            "Counts and measures are noisy estimates, marked with ~. An error is one standard "
+            f"deviation; that of the number of transactions is {error:,.1f}.",
+        ]
+    if result.estimated:
+        return ["Counts and measures are estimates from randomised data, marked with ~."]
+    return []
 
 
 def table(result: Contents, limit: int | None) -> str:
-    """The commonest itemsets and the strongest rules, then what was revealed and the cost."""
+    """The commonest itemsets and the strongest rules, then what was revealed and the cost.
+
+    Warnings come last, where they stay on the screen.
+    """
     settings = f"Minimum count {result.min_count:,}"
+    if "top" in result.details:
+        settings += f" for the top {result.details['top']}"
     if result.min_confidence is not None:
         settings += f", minimum confidence {float(result.min_confidence * 100):g}%"
     settings += f"; protocol {result.protocol}; parties {', '.join(result.parties)}"
     head = [summary(result), *wrapped(settings)]
-    if result.estimated:
-        head.append("Counts and measures are estimates from randomised data, marked with ~.")
+    head += [line for sentence in about_estimates(result) for line in wrapped(sentence)]
+    warnings = [line for text in result.warnings for line in wrapped(text, "Warning: ")]
+    if warnings:
+        head.append("Read the warning at the end before you use these figures.")
     if result.supports_hidden:
         head.append("Supports are hidden, so there are no counts or measures.")
-    if not len(result.found):
+    if not len(result.found) and result.privacy is not None:
+        head.append("No item was found: try a larger --epsilon, a --catalog or a lower threshold.")
+    elif not len(result.found):
         head.append("No item is frequent: try a lower --min-support or --min-count.")
     elif result.found_rules is not None and not len(result.found_rules):
         head.append("No rule holds: try a lower --min-confidence or support.")
     tail = [line for fact in result.revealed for line in wrapped(fact, "  - ")]
     tail = (["Revealed:", *tail] if tail else []) + _cost(result.cost)
-    sections = [head, _itemsets(result, limit), _rules(result, limit), tail]
+    sections = [head, _itemsets(result, limit), _rules(result, limit), tail, warnings]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
@@ -49,7 +76,7 @@ def _itemsets(result: Contents, limit: int | None) -> list[str]:
     else:
         indexes = listing.listed[_best([counts[listing.listed]], limit)]
         columns = {
-            "count": _formatted(result, counts[indexes], ","),
+            **_counts(result, counts, indexes),
             "support": _formatted(result, counts[indexes] / result.transactions, ".2%"),
         }
     columns["itemset"] = _names(result, indexes)
@@ -66,7 +93,7 @@ def _rules(result: Contents, limit: int | None) -> list[str]:
         best = _best(list(values.values()), limit)
         rules = rules[best]
         columns = {
-            "count": _formatted(result, itemsets.counts[rules.whole], ","),
+            **_counts(result, itemsets.counts, rules.whole),
             "confidence": _formatted(result, values["confidence"][best], ".1%"),
             "lift": _formatted(result, values["lift"][best], ".2f"),
         }
@@ -85,6 +112,13 @@ def _best(keys: list[Any], limit: int | None) -> Indexes:
 
 def _names(result: Contents, indexes: Indexes) -> list[str]:
     return result.listing.speller(lambda name: printable(list_entry(name)), ", ")(indexes)
+
+
+def _counts(result: Contents, counts: Counts, indexes: Indexes) -> dict[str, list[str]]:
+    columns = {"count": _formatted(result, counts[indexes], ",")}
+    if (errors := result.listing.itemsets.errors) is not None:
+        columns["error"] = [f"±{error:,.1f}" for error in errors[indexes].tolist()]
+    return columns
 
 
 def _formatted(result: Contents, values: Any, style: str) -> list[str]:

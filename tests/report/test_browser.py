@@ -12,6 +12,7 @@ from tests import oracle
 from tests.mining.support import result_of
 from tests.protocols.cases import mine_in_memory
 from tests.report.support import ROWS, all_rows, overflows, table_rows
+from tests.results.support import error_of, private_result
 
 ITEMSETS = oracle.frequent_itemsets(ROWS, 2)
 RULES = oracle.rules(ITEMSETS, Fraction(1, 2))
@@ -143,6 +144,24 @@ def test_the_policy_stops_any_other_script(report, visit):
     )
     assert report.title() == "Frequent itemsets and rules"
     assert "Content Security Policy" in visit.complaints.pop()
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_a_private_result_shows_its_errors_and_warnings(visit, width):
+    warning = "<b>The noise</b> is too large."
+    page = visit(private_result(ROWS, 2, "1/2", [warning], only="maximal"), width)
+    assert page.locator("#summary .warning").text_content() == f"Warning: {warning}"
+    about = page.locator("#estimates").text_content()
+    assert "at epsilon 0.5 and delta 1e-06, for one record" in about
+    assert "randomised" not in about
+    for items, _, count, _ in all_rows(page, "itemsets"):
+        assert count == f"~{ITEMSETS[items]} ±{error_of(items):.1f}"
+    assert {(row[0], row[1]): row[2] for row in all_rows(page, "rules")} == {
+        (left, right): f"~{count} ±{error_of(left + right):.1f}"
+        for (left, right), count in RULES.items()
+    }
+    assert page.locator("#rules-table .error").first.is_visible()
+    assert not overflows(page)
 
 
 def test_hidden_supports_show_no_numbers(visit):

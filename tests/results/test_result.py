@@ -60,6 +60,7 @@ def test_json_in_full():
         "parties": ["north", "south"],
         "supports_hidden": False,
         "estimated": False,
+        "privacy": None,
         "only": None,
         "labels": {},
         "itemsets": [

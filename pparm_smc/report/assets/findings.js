@@ -1,10 +1,11 @@
 // The itemsets and the rules: their measures, their search, and the tables and figures of them.
 
 const found = dataOf("findings-data");
-const { names, sets, counts, transactions } = found;
+const { names, sets, counts, errors, transactions } = found;
 
 const mark = found.estimated ? "~" : "";
 const asCount = (value) => mark + whole(value);
+const asError = new Intl.NumberFormat("en", { minimumFractionDigits: 1 }).format;
 const asPercent = (digits) => (value) => `${mark}${(100 * value).toFixed(digits)}%`;
 const asDecimal = (digits) => (value) => mark + value.toFixed(digits).replace("-", "−");
 const leastSupport = counts?.length ? extent(counts)[0] / transactions : 1;
@@ -55,6 +56,19 @@ function numberColumn(title, values, format, more = {}) {
   return { title, cell: (row) => format(values[row]), keys: () => values, ...more };
 }
 
+/** The counts of some sets. A noisy one has its error beside it, or under it on a narrow screen. */
+function countColumn(setOfRow, more = {}) {
+  const column = numberColumn("Count", setOfRow.map((set) => counts[set]), asCount, more);
+  if (!errors) return column;
+  const error = (row) => html("span", { class: "error" }, ` ±${asError(errors[setOfRow[row]])}`);
+  return {
+    ...column,
+    cell: (row) => [column.cell(row), error(row)],
+    help: `${more.help ?? "Transactions with these items"}, ± one standard deviation`,
+    minor: false,
+  };
+}
+
 /** Run `update` now, and whenever one of a section's filters changes. */
 function onFilter(section, update) {
   byId(section).querySelector(".filters").addEventListener("input", update);
@@ -67,9 +81,8 @@ function showItemsets() {
   const lengths = listed.map((set) => sets[set].length);
   const columns = [itemsColumn("Items", listed, () => terms), numberColumn("Length", lengths, whole)];
   if (counts) {
-    const count = listed.map((set) => counts[set]);
-    const support = count.map((value) => value / transactions);
-    columns.push(numberColumn("Count", count, asCount), numberColumn("Support", support, asSupport));
+    const support = listed.map((set) => counts[set] / transactions);
+    columns.push(countColumn(listed), numberColumn("Support", support, asSupport));
   }
   const sortBy = counts ? ["Count"] : [];
   const filter = makeTable({ name: "itemsets", noun: "itemset", size: listed.length, columns, sortBy });
@@ -102,7 +115,6 @@ function describeRules() {
     confidence,
     lift,
     liftScale,
-    count: measure((s) => s),
     leverage: measure((s, a, c) => (s * n - a * c) / (n * n)),
     supportRange: extent(support),
     confidenceRange: extent(confidence),
@@ -122,7 +134,7 @@ function measureColumns(rules) {
     return [asDecimal(2)(rules.lift[row]), swatch];
   };
   return [
-    numberColumn("Count", rules.count, asCount, {
+    countColumn(found.whole, {
       help: "Transactions with both sides",
       minor: true,
     }),
