@@ -1,6 +1,7 @@
 """`pparm compare`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from pparm_smc.util.text import printable
 
 _OPTIONS = options_of(Job, LinkSettings)
 del _OPTIONS["protocol"]  # which takes more than names here
+_OPTIONS["epsilon"] = replace(
+    _OPTIONS["epsilon"],
+    help="Run private jobs, and score them against the pooled answer. The list may include exact.",
+)
 
 
 @click.command("compare")
@@ -23,12 +28,17 @@ del _OPTIONS["protocol"]  # which takes more than names here
     "--protocol",
     metavar="NAME,...",
     help="Names from `pparm protocols`, package.module:function, default or all.  "
-    "[default: default,plain]",
+    "[default: default,plain; with --epsilon or --served, default]",
 )
 @click.option("--parties", metavar="K,...", help="Split a single file among K.  [default: 3]")
 @click.option("--rows", metavar="N,...", help="Use the first N transactions of a single file.")
 @derived(_OPTIONS, lists=True)
-@click.option("--repeats", type=int, default=3, metavar="R", help="Runs of each.  [default: 3]")
+@click.option(
+    "--repeats",
+    type=int,
+    metavar="R",
+    help="Runs of each.  [default: 3; with --served and --epsilon, 1]",
+)
 @click.option(
     "--time-limit", default="60s", metavar="TIME", help="End a longer run.  [default: 60s]"
 )
@@ -53,7 +63,8 @@ del _OPTIONS["protocol"]  # which takes more than names here
 @click.option(
     "--measure",
     metavar="NAME,...",
-    help="What to plot: columns of the CSV, or all.  [default: protocol_seconds,bytes,rounds]",
+    help="What to plot: columns of the CSV, or all.  "
+    "[default: protocol_seconds,bytes,rounds; with --epsilon, f1,relative_error]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 @source_options

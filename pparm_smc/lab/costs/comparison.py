@@ -12,7 +12,7 @@ import msgspec
 
 from pparm_smc.errors import InputError, require
 from pparm_smc.lab.costs import plots
-from pparm_smc.lab.costs.rows import MEASURES, Row, party_figures, phase_figures, run_figures
+from pparm_smc.lab.costs.rows import ALL_MEASURES, Row, party_figures, phase_figures, run_figures
 from pparm_smc.lab.costs.table import Breakdown, table
 from pparm_smc.util.files import atomic_write, check_output
 from pparm_smc.util.plots import PICTURES, check_picture, save_picture
@@ -42,8 +42,12 @@ class Comparison:
     def to_json(self) -> bytes:
         rows = [
             row.facts()
-            | {"revealed": row.revealed, "job": row.job and row.job.summary()}
-            | {"median": {name: row.median(name) for name in MEASURES}, "runs": row.runs}
+            | {
+                "revealed": row.revealed,
+                "warnings": row.warnings,
+                "job": row.job and row.job.summary(),
+            }
+            | {"median": {name: row.median(name) for name in ALL_MEASURES}, "runs": row.runs}
             for row in self.rows
         ]
         return msgspec.json.encode({"format": 1, **self.about, "rows": rows}) + b"\n"
@@ -51,7 +55,7 @@ class Comparison:
     def records(self) -> Iterator[dict[str, Any]]:
         """Tidy data. `scope` says whether a record is of a run, a party or a party's phase."""
         versions = "; ".join(f"{name} {number}" for name, number in self.about["versions"].items())
-        blank = dict.fromkeys(["repeat", "scope", "party", "phase", "level", *MEASURES])
+        blank = dict.fromkeys(["repeat", "scope", "party", "phase", "level", *ALL_MEASURES])
         for row in self.rows:
             context = {"revealed": "; ".join(row.revealed), "hardware": self.about["hardware"]}
             for part in _parts(row):

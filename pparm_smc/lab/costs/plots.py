@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pparm_smc.errors import InputError, RunError, require
-from pparm_smc.lab.costs.rows import MEASURES, Row
+from pparm_smc.lab.costs.rows import ACCURACY, ALL_MEASURES, Row
 from pparm_smc.lab.costs.sweep import AXES, describe, swept
 
 if TYPE_CHECKING:
@@ -25,22 +25,26 @@ _DASHES = ["-", "--", "-.", ":"]
 _MARKS: dict[str, Any] = {"markersize": 4.5, "elinewidth": 0.6, "clip_on": False}
 
 
-def chosen_measures(typed: str | Iterable[str] | None) -> list[str]:
+def chosen_measures(typed: str | Iterable[str] | None) -> list[str] | None:
     if typed is None:
-        return _DEFAULT_MEASURES
+        return None
     names = [name.strip() for name in typed.split(",")] if isinstance(typed, str) else list(typed)
     if names == ["all"]:
-        return list(MEASURES)
-    if not names or not set(names) <= set(MEASURES):
-        raise InputError(f"--measure takes all, or some of {', '.join(MEASURES)}; not {typed!r}")
+        return list(ALL_MEASURES)
+    if not names or not set(names) <= set(ALL_MEASURES):
+        raise InputError(
+            f"--measure takes all, or some of {', '.join(ALL_MEASURES)}; not {typed!r}"
+        )
     return list(dict.fromkeys(names))
 
 
-def draw(rows: Sequence[Row], measures: list[str]) -> "Figure":
+def draw(rows: Sequence[Row], measures: list[str] | None) -> "Figure":
     """A band of panels for each swept quantity. Whiskers span the repeats."""
     figures = require("matplotlib.figure", "plots")
     unfinished = [row for row in rows if row.status not in ("ok", "not applicable")]
     rows = [row for row in rows if row.status == "ok"]
+    if measures is None:
+        measures = list(ACCURACY) if any(row.values("f1") for row in rows) else _DEFAULT_MEASURES
     measures = [name for name in measures if any(row.values(name) for row in rows)]
     if not measures:
         raise RunError("there is nothing to plot, as no run gave these figures")
@@ -105,8 +109,9 @@ def _lines(
     finite = [float(value) for value in values if value is not None]
     logarithmic = None in values or (min(finite) > 0 and max(finite) >= 4 * min(finite))
     logarithmic = logarithmic and axis != "parties"
-    # A link without a cap stands one step past the fastest.
-    place = {v: 10 * max(finite, default=1) if v is None else float(v) for v in values}
+    # A link without a cap stands one step past the fastest, and an exact job past the least noisy.
+    step = 3 if axis == "epsilon" else 10
+    place = {v: step * max(finite, default=1) if v is None else float(v) for v in values}
 
     handles = {}
     for number, name in enumerate(protocols):
@@ -125,7 +130,7 @@ def _lines(
                 linewidth=1.1,
                 **_MARKS,
             ).lines[0]
-    panel.set(xlabel=AXES[axis].title, ylabel=MEASURES[measure].title)
+    panel.set(xlabel=AXES[axis].title, ylabel=ALL_MEASURES[measure].title)
     panel.set_xscale("log" if logarithmic else "linear")
     labels = [AXES[axis].show(value) for value in place]
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
@@ -143,7 +148,7 @@ def _dots(panel: "Axes", rows: Sequence[Row], measure: str, named: bool) -> None
     panel.grid(axis="y", color="0.8", linewidth=0.5, linestyle=":")
     panel.set_yticks(places, [row.setting.protocol if named else "" for row in rows])
     panel.tick_params(axis="y", length=0)
-    panel.set(xlabel=MEASURES[measure].title, ylim=(len(rows) - 0.5, -0.5))
+    panel.set(xlabel=ALL_MEASURES[measure].title, ylim=(len(rows) - 0.5, -0.5))
     _scale(panel, "x", rows, measure)
 
 
@@ -156,15 +161,15 @@ def _spread(rows: Sequence[Row], measure: str) -> tuple[list[float], list[list[f
 
 
 def _scale(panel: "Axes", side: str, rows: Sequence[Row], measure: str) -> None:
-    """From zero, or logarithmic where the figures span more than a factor of 30."""
+    """From zero, or logarithmic where costs span more than a factor of 30."""
     ticker = require("matplotlib.ticker", "plots")
     values = [value for row in rows for value in row.values(measure)]
     positive = [value for value in values if value > 0] or [1]
     axis, set_scale = getattr(panel, f"{side}axis"), getattr(panel, f"set_{side}scale")
-    limits = (0.0, 1.08 * max(positive))
-    is_time = measure.endswith("seconds")
-    if max(positive) <= 30 * min(positive):
-        axis.set_major_locator(ticker.MaxNLocator(5, integer=not is_time, steps=[1, 2, 5, 10]))
+    limits = (0.0, 1.0 if measure == "f1" else 1.08 * max(positive))
+    is_whole = not measure.endswith("seconds") and measure not in ACCURACY
+    if measure in ACCURACY or max(positive) <= 30 * min(positive):
+        axis.set_major_locator(ticker.MaxNLocator(5, integer=is_whole, steps=[1, 2, 5, 10]))
     elif min(values) > 0:
         set_scale("log")
         limits = (min(positive) / 2, max(positive) * 1.5)
@@ -172,6 +177,8 @@ def _scale(panel: "Axes", side: str, rows: Sequence[Row], measure: str) -> None:
         set_scale("symlog", linthresh=10 ** math.floor(math.log10(min(positive))))
     panel.set(**{f"{side}lim": limits})
     plain = ticker.StrMethodFormatter("{x:g}")
-    axis.set_major_formatter(plain if is_time else ticker.EngFormatter(sep=""))
+    if measure == "relative_error":
+        plain = ticker.FuncFormatter(lambda share, _: f"{100 * share:g}%")
+    axis.set_major_formatter(ticker.EngFormatter(sep="") if is_whole else plain)
     axis.grid(color="0.9", linewidth=0.5)
     panel.set_axisbelow(True)

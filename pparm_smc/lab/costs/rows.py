@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pparm_smc.job.spec import Job, make_job
 from pparm_smc.lab.costs.sweep import Setting
-from pparm_smc.util.text import byte_size
+from pparm_smc.util.text import byte_size, percent
 
 Status = Literal["ok", "not applicable", "time limit", "refused", "failed", "wrong"]
 Figures = dict[str, float | None]  # None where a served party keeps a figure to itself
@@ -31,11 +31,20 @@ MEASURES = {
     "public_key_operations": Measure("key ops", "Public-key operations", "{:,.0f}".format),
     "peak_memory": Measure("memory", "Peak memory (bytes)", byte_size),
 }
+# Of a whole run, in a comparison that has private jobs.
+ACCURACY = {
+    "f1": Measure("F1", "F1", "{:.3f}".format),
+    "relative_error": Measure("error", "Relative error", percent),
+}
+ALL_MEASURES = MEASURES | ACCURACY
 
 
 @dataclass
 class Row:
-    """`runs` holds each repeat's cost, shaped as `Result.cost`. `note` explains a status."""
+    """`runs` holds each repeat's cost, shaped as `Result.cost`, and its `ACCURACY` if scored.
+
+    `note` explains a status. `warnings` are those of the last private result that had any.
+    """
 
     setting: Setting
     job: Job | None = None
@@ -45,6 +54,7 @@ class Row:
     transactions: int | None = None
     itemsets: int | None = None
     revealed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     runs: list[dict[str, Any]] = field(default_factory=list)
 
     def values(self, measure: str) -> list[float]:
@@ -88,7 +98,7 @@ def party_figures(party: Mapping[str, Any]) -> Figures:
 def run_figures(cost: Mapping[str, Any]) -> Figures:
     """Protocol time and memory are the most of any party that tells them."""
     parties = [party_figures(party) for party in cost["parties"].values()]
-    return {name: cost.get(name) for name in MEASURES} | {
+    return {name: cost.get(name) for name in ALL_MEASURES} | {
         name: _most(party[name] for party in parties)
         for name in ("protocol_seconds", "peak_memory")
     }

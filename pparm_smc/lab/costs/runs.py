@@ -6,15 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.catalog import PathLike, load_catalog
 from pparm_smc.data.source import Source
-from pparm_smc.errors import InputError, PparmError, RefusedError
+from pparm_smc.errors import InputError, LimitError, PparmError, RefusedError
 from pparm_smc.job.registry import Protocol
 from pparm_smc.job.spec import Job, UnsuitableProtocolError
 from pparm_smc.lab.costs import sweep
+from pparm_smc.lab.costs.accuracy import Truth, estimates_of
 from pparm_smc.lab.costs.comparison import Comparison
 from pparm_smc.lab.costs.machine import environment
-from pparm_smc.lab.costs.pooled import Pooled
+from pparm_smc.lab.costs.pooled import Pooled, PooledData
 from pparm_smc.lab.costs.rows import Row
 from pparm_smc.lab.costs.sweep import Setting
 from pparm_smc.lab.costs.time_limit import call_within
@@ -59,6 +61,30 @@ class ServedParties:
         return partial(_submit, self._folder, job, link)
 
 
+class PooledAnswers:
+    """Checks exact results and scores private ones. Each answer is worked out once."""
+
+    def __init__(self, holdings: ExperimentData, venue: LocalParties | ServedParties) -> None:
+        self._holdings, self._venue = holdings, venue
+        self._exact: dict[object, Pooled] = {}
+        self._truths: dict[object, Truth] = {}
+
+    def exact(self, setting: Setting, job: Job) -> Pooled:
+        question = (job.min_support, job.min_count, setting.rows)
+        if question not in self._exact:
+            self._exact[question] = Pooled.of(*self._data(setting), job)
+        return self._exact[question]
+
+    def truth(self, setting: Setting, job: Job) -> Truth:
+        question = (job.min_support, job.min_count, setting.rows)
+        if question not in self._truths:
+            self._truths[question] = Truth(PooledData.of(*self._data(setting), job), job)
+        return self._truths[question]
+
+    def _data(self, setting: Setting) -> tuple[list[Baskets], list[str]]:
+        return self._holdings.first(setting.rows), self._venue.names(setting.parties)
+
+
 @keywords(Job, LinkSettings, Source)
 def compare(
     data: Any = None,
@@ -66,7 +92,7 @@ def compare(
     protocol: Several = None,
     parties: Several = None,
     rows: Several = None,
-    repeats: int = 3,
+    repeats: int | None = None,
     time_limit: str | float = "60s",
     served: PathLike | None = None,
     on_start: Callable[[str], None] = lambda description: None,
@@ -75,17 +101,24 @@ def compare(
     """Run every combination of the listed values, `repeats` times, and check each answer.
 
     `data` and the other keywords are those of `mine`. `protocol`, `parties`, `rows`, the thresholds
-    of support, `latency` and `bandwidth` take lists. `protocol` also takes "default" and "all";
-    without it, the default protocol is set beside `plain`. `rows` takes the first so many.
+    of support, `epsilon`, `latency` and `bandwidth` take lists. `protocol` also takes "default" and
+    "all"; without it, the default protocol is set beside `plain`. `rows` takes the first so many.
+
+    With `epsilon`, which also takes "exact", each run gets its F1 and relative error, and only the
+    default protocol runs unless others are named.
 
     With `served`, a party's folder, jobs go to served parties, and `data` serves only to check
-    their answers. No protocol but the default is then submitted unless it is named.
+    their answers. No protocol but the default is then submitted unless it is named. `repeats`
+    is 3, but 1 for private jobs on served parties, where every run spends their budgets.
     """
     limit = Option("", convert=parse_duration).parse("time_limit", time_limit)
-    if not limit or not isinstance(repeats, int) or repeats < 1:
-        raise InputError("--time-limit must be above 0, and --repeats at least 1")
     reading |= {"parties": parties, "rows": rows}
     lists = sweep.take_lists(reading)
+    private = any(lists["epsilon"])
+    if repeats is None:
+        repeats = 1 if private and served is not None else 3
+    if not limit or not isinstance(repeats, int) or repeats < 1:
+        raise InputError("--time-limit must be above 0, and --repeats at least 1")
     link = LinkSettings.parse(**take_options(LinkSettings, reading))
     options = take_options(Job, reading)
     options["catalog"] = load_catalog(options.get("catalog"), reading.get("encoding") or "utf-8")
@@ -112,12 +145,12 @@ def compare(
         party_counts = _local_counts(holdings, party_counts, row_counts)
 
     if protocol is None:
-        protocol = "default" if served else "default,plain"
+        protocol = "default" if served or private else "default,plain"
     settings = sweep.make_settings(protocol, lists | {"parties": party_counts}, options)
-    table = [_plan(*each, options, served=served is not None) for each in settings]
+    answers = PooledAnswers(holdings, venue) if holdings else None
+    table = [_plan(*each, options, answers, served=served is not None) for each in settings]
     about = environment() | {"served": served is not None, "repeats": repeats}
     about |= {"time_limit_seconds": limit}
-    check = partial(_difference, holdings, venue, {}) if holdings else None
     axes = sweep.swept(row.setting for row in table)
     # Round after round, so that a spell of load on the machine does not fall on one setting.
     for repeat in range(1, repeats + 1):
@@ -125,7 +158,8 @@ def compare(
             if row.status == "ok":
                 where = filter(None, [row.setting.protocol, sweep.describe(row.setting, axes)])
                 on_start(f"{', '.join(where)}: run {repeat} of {repeats}")
-                _run(row, venue, link, limit, check)
+                if result := _run(row, venue, link, limit):
+                    _check(row, result, answers, scored=private)
     return Comparison(table, about)
 
 
@@ -139,9 +173,21 @@ def _local_counts(holdings: ExperimentData, parties: list[int], rows: list[int])
     return [len(holdings.sets)]
 
 
-def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, served: bool) -> Row:
+def _plan(
+    protocol: Protocol,
+    setting: Setting,
+    options: dict[str, Any],
+    answers: PooledAnswers | None,
+    *,
+    served: bool,
+) -> Row:
+    def threshold(job: Job) -> int:
+        if answers is None:
+            raise InputError("an exact job takes the threshold of --top from the data: give it")
+        return answers.truth(setting, job).threshold
+
     try:
-        job = setting.job(protocol, options)
+        job = setting.job(protocol, options, threshold)
         if served:
             protocol.check_servable()
     except InputError as error:
@@ -151,12 +197,8 @@ def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, serv
 
 
 def _run(
-    row: Row,
-    venue: LocalParties | ServedParties,
-    link: LinkSettings,
-    limit: float,
-    check: Callable[[Setting, Job, Result], str | None] | None,
-) -> None:
+    row: Row, venue: LocalParties | ServedParties, link: LinkSettings, limit: float
+) -> Result | None:
     assert row.job is not None
     link = replace(link, **row.setting.of(LinkSettings))
     try:
@@ -169,27 +211,29 @@ def _run(
     else:
         row.runs.append(result.cost)
         row.transactions, row.itemsets = result.transactions, len(result.found)
-        row.revealed = result.revealed
-        row.checked = check is not None
-        if check is None:
-            row.note = "not checked, as the parties' data was not given"
-        elif difference := check(row.setting, row.job, result):
-            row.status, row.note = "wrong", difference
+        row.revealed, row.warnings = result.revealed, result.warnings or row.warnings
+        return result
+    return None
 
 
-def _difference(
-    holdings: ExperimentData,
-    venue: LocalParties | ServedParties,
-    answers: dict[object, Pooled],
-    setting: Setting,
-    job: Job,
-    result: Result,
-) -> str | None:
-    question = (setting.min_support, setting.min_count, setting.rows)
-    if question not in answers:
-        names = venue.names(setting.parties)
-        answers[question] = Pooled.of(holdings.first(setting.rows), names, job)
-    return answers[question].difference(result)
+def _check(row: Row, result: Result, answers: PooledAnswers | None, *, scored: bool) -> None:
+    """An exact result is right or wrong. A private one is only ever more or less accurate."""
+    assert row.job is not None
+    if answers is None:
+        row.note = "not checked, as the parties' data was not given"
+        return
+    if row.job.epsilon is not None:
+        try:
+            truth = answers.truth(row.setting, row.job)
+        except LimitError as error:  # a private job bounds its search, and so can still finish
+            row.note = f"not checked, as on the pooled data {error}"
+            return
+        row.runs[-1] |= truth.score(estimates_of(result))._asdict()
+    elif difference := answers.exact(row.setting, row.job).difference(result):
+        row.status, row.note = "wrong", difference
+    elif scored:
+        row.runs[-1] |= {"f1": 1.0, "relative_error": None if result.supports_hidden else 0.0}
+    row.checked = True
 
 
 def _submit(folder: Path, job: Job, link: LinkSettings) -> Result:

@@ -1,6 +1,7 @@
 """From the lists that users type to the settings to run, and the job of each."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from itertools import product
 from types import SimpleNamespace
 from typing import Any
@@ -12,32 +13,47 @@ from pparm_smc.limits import MAX_PARTIES, MAX_ROWS, MAX_SETTINGS
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.util.options import Axis, Option, flag, options_of, whole_number
 
+_EPSILON = options_of(Job)["epsilon"]
 _SWEPT = {
     "parties": Option("", "K", whole_number(2, MAX_PARTIES), axis=Axis("parties", "Parties", str)),
     "rows": Option(
         "", "N", whole_number(1, MAX_ROWS), axis=Axis("rows", "Transactions", "{:,}".format)
     ),
     **options_of(Job, LinkSettings),
+    "epsilon": replace(
+        _EPSILON, convert=lambda typed: None if typed == "exact" else _EPSILON.convert(typed)
+    ),
 }
 AXES = {name: option.axis for name, option in _SWEPT.items() if option.axis}
+_JOB_AXES = [name for name in options_of(Job) if name in AXES]
 _ONLY_FOR_SOME = {option for protocol in PROTOCOLS.values() for option in protocol.options}
+_ONLY_FOR_PRIVATE = {"delta", "top"}
 
 
 class Setting(SimpleNamespace):
     """One point of a sweep: the name of a `protocol`, and a value for each of `AXES`.
 
-    `rows` is None where all the data is used.
+    `rows` is None where all the data is used, and `epsilon` where the job is exact.
     """
 
     def of(self, group: Any) -> dict[str, Any]:
         """Its values of the options of `Job` or of `LinkSettings`."""
         return {name: getattr(self, name) for name in options_of(group) if name in AXES}
 
-    def job(self, protocol: Protocol, options: Mapping[str, Any]) -> Job:
-        """Raises `InputError` where the protocol does not apply."""
+    def job(
+        self, protocol: Protocol, options: Mapping[str, Any], threshold: Callable[[Job], int]
+    ) -> Job:
+        """Raises `InputError` where the protocol does not apply.
+
+        An exact job has no `top`. It gets the `threshold` that the private job should find.
+        """
         foreign = _ONLY_FOR_SOME.difference(protocol.options)
-        own = {name: value for name, value in options.items() if name not in foreign}
-        return make_job(self.parties, protocol=protocol, **own, **self.of(Job))
+        own = {name: value for name, value in options.items() if name not in foreign} | self.of(Job)
+        if self.epsilon is None:
+            if "top" in own:
+                own |= {"min_support": None, "min_count": threshold(Job(**own))}
+            own |= dict.fromkeys(_ONLY_FOR_PRIVATE)
+        return make_job(self.parties, protocol=protocol, **own)
 
 
 def describe(setting: Setting, axes: Iterable[str]) -> str:
@@ -66,7 +82,7 @@ def make_settings(
         raise InputError("two of the protocols have the same name")
     check_takers(options, [protocol for protocol in chosen if protocol])
     general = {name: value for name, value in options.items() if name not in _ONLY_FOR_SOME}
-    firsts = {name: lists[name][0] for name in options_of(Job) if lists.get(name)}
+    firsts = {name: next(filter(None, lists[name]), None) for name in _JOB_AXES}
     make_job(max(lists["parties"]), **firsts, **general)
     collusion = options.get("collusion")
 

@@ -5,7 +5,15 @@ from itertools import groupby
 from typing import Any, Literal
 
 from pparm_smc.errors import InputError
-from pparm_smc.lab.costs.rows import MEASURES, Figures, Row, party_figures, phase_figures
+from pparm_smc.lab.costs.rows import (
+    ACCURACY,
+    MEASURES,
+    Figures,
+    Measure,
+    Row,
+    party_figures,
+    phase_figures,
+)
 from pparm_smc.lab.costs.sweep import AXES, describe, swept
 from pparm_smc.report.costs import cost_tables
 from pparm_smc.util.text import columns, printable, wrapped
@@ -17,7 +25,12 @@ def table(rows: Sequence[Row], about: Mapping[str, Any], by: Breakdown | None) -
     if by not in (None, "party", "phase"):
         raise InputError(f"a table is broken down by party or phase, not {by!r}")
     axes = swept(row.setting for row in rows)
-    sections = [_head(rows, axes, about), _body(rows, axes, by), _revealed(rows)]
+    sections = [
+        _head(rows, axes, about),
+        _body(rows, axes, by),
+        _revealed(rows),
+        _warnings(rows, axes),
+    ]
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
@@ -29,14 +42,19 @@ def _head(rows: Sequence[Row], axes: list[str], about: Mapping[str, Any]) -> lis
     lines = wrapped(f"{runs} {where} {about['hardware']}") + wrapped(fixed and f"Fixed: {fixed}")
     if about["served"]:
         lines.append("Protocol time and memory are this party's. The others do not tell theirs.")
-    if any(row.runs and not row.checked for row in rows):
-        lines.append("Give the parties' data to check the answers against the pooled one.")
+    for note in dict.fromkeys(row.note for row in rows if row.status == "ok" and not row.checked):
+        lines += wrapped(f"Answers are {note}.")
+    if scored := [row for row in rows if row.job and row.values("f1")]:
+        tops = [row.job.top for row in scored if row.job and row.job.top]
+        wanted = f"top {tops[0]:,}" if tops else "frequent itemsets"
+        lines.append(f"F1 and the mean relative error of counts are against the pooled {wanted}.")
     return lines
 
 
 def _body(rows: Sequence[Row], axes: list[str], by: Breakdown | None) -> list[str]:
     """A row without figures has its reason in their place."""
-    headings = [measure.heading for measure in MEASURES.values()]
+    measures = ACCURACY | MEASURES if any(row.values("f1") for row in rows) else MEASURES
+    headings = [measure.heading for measure in measures.values()]
     grid = [["protocol", *(AXES[axis].heading for axis in axes), *headings, "answer", "reveals"]]
     reasons: dict[int, str] = {}
     for name, group in groupby(rows, lambda row: row.setting.protocol):
@@ -46,14 +64,14 @@ def _body(rows: Sequence[Row], axes: list[str], by: Breakdown | None) -> list[st
             start = [name, *(_cell(its if alike else [row], axis) for axis in axes)]
             if row.status != "ok":
                 reasons[len(grid)] = printable(f"{row.status}: {row.note}")
-                grid.append([*start, *[""] * (len(MEASURES) + 2)])
+                grid.append([*start, *[""] * (len(measures) + 2)])
                 continue
-            medians = {measure: row.median(measure) for measure in MEASURES}
-            answer = "exact" if row.checked else "not checked"
-            grid.append([*start, *_cells(medians), answer, _reveals(row)])
+            medians = {measure: row.median(measure) for measure in measures}
+            answer = "noisy" if row.setting.epsilon else "exact" if row.checked else "not checked"
+            grid.append([*start, *_cells(medians, measures), answer, _reveals(row)])
             for part, figures in _parts(row, by):
-                grid.append([f"  {part}", *[""] * len(axes), *_cells(figures), "", ""])
-    lines = columns(grid, "<" + ">" * (len(axes) + len(MEASURES)) + "<<")
+                grid.append([f"  {part}", *[""] * len(axes), *_cells(figures, measures), "", ""])
+    lines = columns(grid, "<" + ">" * (len(axes) + len(measures)) + "<<")
     width = lines[0].index(headings[0])
     for number, reason in reasons.items():
         lines[number] = lines[number].ljust(width) + reason
@@ -65,10 +83,10 @@ def _cell(rows: Sequence[Row], axis: str) -> str:
     return shown.pop() if len(shown) == 1 else "each"
 
 
-def _cells(figures: Figures) -> list[str]:
+def _cells(figures: Figures, measures: Mapping[str, Measure]) -> list[str]:
     return [
-        "-" if (value := figures[name]) is None else measure.show(value)
-        for name, measure in MEASURES.items()
+        "-" if (value := figures.get(name)) is None else measure.show(value)
+        for name, measure in measures.items()
     ]
 
 
@@ -82,6 +100,8 @@ def _parts(row: Row, by: Breakdown | None) -> list[tuple[str, Figures]]:
 def _reveals(row: Row) -> str:
     """In a few words, which `_revealed` spells out."""
     assert row.job is not None
+    if row.job.epsilon is not None:
+        return "noisy counts"
     protocol = row.job.protocol
     names = any(sentence.endswith("united openly") for sentence in row.revealed)
     result = "result without counts" if row.job.hide_supports else "result"
@@ -99,6 +119,22 @@ def _revealed(rows: Sequence[Row]) -> list[str]:
 
 
 def _who(row: Row, ran: Sequence[Row], fact: str) -> str:
-    name = row.setting.protocol
-    always = all(fact in other.revealed for other in ran if other.setting.protocol == name)
-    return name if always else f"{name} with {row.setting.parties} parties"
+    """The row's protocol, with as little of its setting as tells it from those without the fact."""
+    silent = [_descriptions(other) for other in ran if fact not in other.revealed]
+    own = _descriptions(row)
+    return next((text for text in own if not any(text in other for other in silent)), own[-1])
+
+
+def _descriptions(row: Row) -> list[str]:
+    name, epsilon = row.setting.protocol, row.setting.epsilon
+    kind, parties = "private" if epsilon else "exact", f"with {row.setting.parties} parties"
+    budget = f"{name} at {describe(row.setting, ['epsilon'])}" if epsilon else f"exact {name}"
+    return [name, f"{kind} {name}", f"{name} {parties}", budget, f"{budget} {parties}"]
+
+
+def _warnings(rows: Sequence[Row], axes: list[str]) -> list[str]:
+    lines = []
+    for row in rows:
+        where = ", ".join(filter(None, [row.setting.protocol, describe(row.setting, axes)]))
+        lines += [line for text in row.warnings for line in wrapped(f"{where}: {text}", "  - ")]
+    return ["Warnings:", *lines] if lines else []
