@@ -1,6 +1,7 @@
 """`pparm lesson`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -26,13 +27,14 @@ from pparm_smc.util.text import printable
     help="threshold-test: the total to reach.  shamir-sharing: the shares needed.",
 )
 @click.option("--parties", type=int, metavar="N", help="shamir-sharing: how many get a share.")
+@click.option("--epsilon", metavar="E", help="noise: how private the total is.  [default: 1]")
 def command(
     name: str | None,
     inputs: tuple[str, ...],
     seen_by: str | None,
     pause: bool,
     report: Path | None,
-    **options: int | None,
+    **options: Any,
 ) -> None:
     """Run a building block on tiny inputs, step by step.
 

@@ -156,3 +156,14 @@ def test_help_loads_nothing_heavy():
     imports = pparm("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "click" in imports
     assert not any(f" {heavy}\n" in imports for heavy in ("numpy", "grpc", "rich", "cryptography"))
+
+
+def test_the_private_demo(tmp_path):
+    table = pparm("demo", "--epsilon=1", "--report", tmp_path / "page.html", "--trace").stdout
+    assert "differentially private, at epsilon 1 and delta 1e-06" in table
+    assert "noisy sums" in (tmp_path / "page.html").read_text()
+    done = pparm("demo", "--epsilon=0.01", "--top=5", "--json")
+    result = json.loads(done.stdout)
+    assert (result["top"], "min_support" in result) == (5, False)
+    warnings = [line for line in done.stderr.splitlines() if line.startswith("Warning: ")]
+    assert warnings == [f"Warning: {text}" for text in result["privacy"]["warnings"]]

@@ -1,6 +1,7 @@
 """Each demonstration succeeds where it should, fails where it should, and never cheats."""
 
 import json
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -10,9 +11,10 @@ from hypothesis import strategies as st
 
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.rings import PrimeField
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
-from pparm_smc.lab.attacks import ATTACKS, attack
-from pparm_smc.lab.attacks.demonstration import Coalition, CountingExperiment, Experiment
+from pparm_smc.lab.attacks import ATTACKS, attack, chosen_data
+from pparm_smc.lab.attacks.demonstration import Attempt, Coalition, CountingExperiment, Experiment
 from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
 from pparm_smc.lab.attacks.vaidya_clifton import solve_for_bits
 from pparm_smc.lab.attacks.vertical_result import CountEquations, deduce
@@ -26,6 +28,8 @@ OUTCOMES = {
     "paillier-sum": [True, False],
     "vaidya-clifton": [True, False],
     "vertical-result": [True, False, True, False],
+    "chosen-data": [True, False, False],
+    "chosen-rows": [True, False],
 }
 # A matrix of bits, whose first row is the column that the others give equations on.
 SYSTEMS = st.integers(1, 8).flatmap(
@@ -59,6 +63,44 @@ def test_an_implication_gives_cells_away_in_both_directions():
     assert alice.guesses["b"] == "5 yes, 0 no"
     assert bob.guesses["a"] == "0 yes, 10 no"
     assert (alice.wrong, bob.wrong, hidden.right) == (0, 0, 0)
+
+
+def test_the_people_read_are_bobs_and_half_have_his_item(monkeypatch):
+    monkeypatch.setattr(chosen_data, "JOBS", 2)
+    rows = [["a", "y"] if number % 3 else ["a"] for number in range(90)]
+    demonstration = attack("chosen-data", rows)
+    guesses = demonstration.attempts[0].guesses
+    assert guesses == demonstration.truth
+    assert Counter(guesses.values()) == {"yes": 30, "no": 30}
+    for who, guess in guesses.items():
+        assert (guess == "yes") == ("y" in rows[int(who.removeprefix("person-")) - 1])
+
+
+def test_it_is_the_noise_that_stops_the_reading():
+    """With next to none, the same code reads a private job. Chance would get 30 right."""
+    victim = Baskets.of(["y"] * (row % 2) for row in range(200))
+    right = 0
+    for row in range(60):
+        parts = [chosen_data.edited_file(200, [row]), victim]
+        result = chosen_data._run(parts, min_count=10, epsilon=1000)
+        right += list(chosen_data.read_cells(result, "y", [row]).values()) == [row % 2]
+    assert right >= 50
+
+
+def test_guesses_far_better_than_a_coins_succeed_in_part():
+    truth = dict.fromkeys(range(100), True)
+    lucky, informed, few = (
+        Attempt.against_a_coin("", [], {n: n < right for n in range(asked)}, truth)
+        for right, asked in [(60, 100), (80, 100), (2, 3)]
+    )
+    assert (lucky.succeeded, informed.succeeded, few.chance) == (False, True, 0.5)
+
+
+def test_the_rebuilt_records_are_the_other_parties():
+    expected = Counter(", ".join(sorted(row)) or "(none of these)" for row in ROWS[33:])
+    assert attack("chosen-rows", ROWS).attempts[0].guesses == expected
+    with pytest.raises(InputError, match="hold no item"):
+        attack("chosen-rows", [[], ["a"], ["a"]])
 
 
 def equations(system):
@@ -96,7 +138,7 @@ def test_a_coalition_has_no_other_view():
             decrypt_counts(Coalition(views, [alone]), 4)
 
 
-@pytest.mark.parametrize("name", ["ring-sum", "vaidya-clifton", "vertical-result"])
+@pytest.mark.parametrize("name", ["ring-sum", "vaidya-clifton", "vertical-result", "chosen-data"])
 @pytest.mark.parametrize("rows", [[[]], [["a"], ["b"], ["c"]]])
 def test_nothing_frequent_is_a_message(name, rows):
     with pytest.raises(InputError, match="frequent"):

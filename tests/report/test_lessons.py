@@ -1,6 +1,8 @@
 """The lessons: right answers, arithmetic that checks out, and views that hide what they should."""
 
+import math
 import re
+import statistics
 from functools import reduce
 from operator import xor
 
@@ -9,7 +11,7 @@ from click.testing import CliRunner
 
 from pparm_smc import InputError
 from pparm_smc.cli import pparm
-from pparm_smc.lab.lessons import LESSONS, teach
+from pparm_smc.lab.lessons import LESSONS, noise, teach
 from pparm_smc.report import walkthrough
 
 CASES = [
@@ -30,6 +32,9 @@ CASES = [
     ("threshold-test", [3, 5, 9], {"threshold": 18}, "no"),
     ("threshold-test", [0, 0, 0], {"threshold": 0}, "yes"),
     ("threshold-test", [900, 0, 9999, 4, 70], {"threshold": 300}, "yes"),
+    # Here each party's noise is minus its standard deviation.
+    ("noise", [12, 7, 20], {}, "27"),
+    ("noise", [0, 1], {"epsilon": "1000"}, "-5"),
 ]
 
 
@@ -53,6 +58,7 @@ def calculated(expression):
 @pytest.mark.parametrize(("name", "inputs", "options", "answer"), CASES)
 def test_the_answer_is_right_and_every_equation_holds(name, inputs, options, answer, monkeypatch):
     monkeypatch.setattr(walkthrough, "sentence", lambda *key: pytest.fail(f"no text for {key}"))
+    monkeypatch.setattr(noise, "discrete_gaussian", lambda sigma: -sigma)
     walk = lesson_on(name, inputs, **options).walkthrough
     assert {", ".join(sorted(line.value.split(", "))) for line in walk.steps[-1].lines} == {answer}
 
@@ -102,6 +108,32 @@ def test_what_a_coalition_can_work_out(name, inputs, coalition, finding):
     assert finding in verdict(lesson_on(name, inputs), *coalition)
 
 
+def test_a_coalition_subtracts_only_its_own_noise():
+    counts = {"Alice": 120, "Bob": 70, "Carol": 200}
+    lesson = teach("noise", list(counts.values()), epsilon=0.5)
+    (step,) = (step for step in lesson.walkthrough.steps if "draws its own noise" in step.title)
+    sigma = int(re.search(r"deviation of (\d+)", step.sentence)[1])
+    noisy = {n: counts[n] + int(line.value) for n, line in zip(counts, step.lines, strict=True)}
+    epsilons = []
+    for coalition in (["Bob"], ["Alice", "Bob"]):
+        text, others = verdict(lesson, *coalition), counts.keys() - set(coalition)
+        working, rest = re.search(r"leaves (.*?) = (-?\d+)", text).groups()
+        assert calculated(working) == int(rest) == sum(noisy[name] for name in others)
+        bell = statistics.NormalDist(int(rest), sigma * math.sqrt(len(others)))
+        neighbours = re.findall(r"(\d+) gives \S+ with odds of ([\d.]+)%", text)
+        assert [100 * bell.pdf(int(count)) for count, _ in neighbours] == pytest.approx(
+            [float(neighbours[0][1]), float(neighbours[1][1])], rel=0.01
+        )
+        epsilons.append(float(re.search(r"epsilon is (\d+\.?\d*)", text)[1]))
+    assert epsilons[0] <= 0.5 < epsilons[1]
+    assert "true total" not in lesson.text(["Carol"])
+
+
+def test_the_noise_is_fresh():
+    totals = {teach("noise", epsilon=0.1).walkthrough.steps[-1].lines[0].value for _ in range(6)}
+    assert len(totals) > 1  # six alike have odds under 1e-10
+
+
 def test_one_partys_text_has_no_other_partys_secrets():
     lesson = teach("secure-sum", [1111, 2222, 4444])
     assert "Bob keeps    2222" in lesson.text()
@@ -130,6 +162,8 @@ def test_items_cannot_steer_the_terminal():
         ("shamir-sharing", [1], {"threshold": 6}, "from 2 to 5"),
         ("threshold-test", [1, 2], {}, "give 3 to 6 numbers"),
         ("threshold-test", [], {"threshold": -1}, "from 0 to 9999"),
+        ("noise", [], {"epsilon": 0}, "`epsilon` must be from 0.01"),
+        ("secure-sum", [], {"epsilon": 1}, "takes no `epsilon`"),
     ],
 )
 def test_bad_input_is_named(name, inputs, options, message):

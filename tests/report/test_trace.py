@@ -24,15 +24,19 @@ def jobs(name, partition):
     common = {"protocol": name, "partition": partition, "min_count": 2, "min_confidence": 0.5}
     if "key_bits" in protocol.options:
         common["key_bits"] = 2048
+    private = [common | {"epsilon": 1000}] if protocol.adds_noise else []
     hidden = {"hide_supports": protocol.hides_supports}
     if partition == "horizontal":
         yield [BASKETS] * parties, common | {"hide_supports": False}
         yield [BASKETS] * parties, common | hidden | {"catalog": ["a", "b"]}
+        yield from (([BASKETS * 9] * parties, options) for options in private)
         return
     parts = [{"x": [f"a{p}"], "y": [f"a{p}"], f"own{p}": []} for p in range(min(parties, 3))]
     parts[0] = {one: [*items, "b"] for one, items in parts[0].items()}
     yield parts, common | {"hide_supports": False}
     yield parts, common | hidden | {"join": "inner"}
+    many = [{f"{one}{n}": part[one] for one in part for n in range(9)} for part in parts]
+    yield from ((many, options) for options in private)
 
 
 def assert_causal(views):

@@ -3,7 +3,8 @@
 Each attack is a module with a function `demonstrate`. It splits one data set among the parties,
 runs a job in memory, and records their views. The attack gets only its coalition's own data and
 views, and the result. Its guesses are then checked against the data. An attack on a published
-protocol is also tried on the default one, for comparison. Nothing here uses a network.
+protocol is also tried on the default one, for comparison, and one that edits its own file is also
+tried on a private job. Nothing here uses a network.
 """
 
 import importlib
@@ -24,6 +25,8 @@ ATTACKS = {
     "paillier-sum": "the aggregator and the key holder decrypt one party's counts",
     "vaidya-clifton": "one party solves for the other's columns",
     "vertical-result": "a party deduces others' cells from an exact result, in any protocol",
+    "chosen-data": "a party edits its own file to read named people, unless the job is private",
+    "chosen-rows": "a party adds rows to rebuild the others' records, unless the job is private",
 }
 
 

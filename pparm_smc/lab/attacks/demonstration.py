@@ -4,6 +4,7 @@ An `Experiment` splits the data and runs jobs on it. An `Attempt` compares one c
 with the truth, and a `Demonstration` prints several attempts side by side.
 """
 
+import math
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -29,6 +30,7 @@ from pparm_smc.util.text import columns, wrapped
 
 NAMES = ["Alice", "Bob", "Carol", "Dave", "Erin"]
 _ROWS_SHOWN = 8
+_BEYOND_CHANCE = 1e-7
 
 
 class Coalition:
@@ -77,16 +79,16 @@ class Experiment:
         return [replace(part, ids=ids) for part in parts]
 
     def run(self, parts: list[Baskets], *, trace: bool = True, **options: Any) -> Result:
+        options.setdefault("min_support", self.min_support)
         result = mine(
             parts,
-            min_support=self.min_support,
             names=NAMES[: len(parts)],
             transport="memory",
             trace=trace,
             listener=lambda party, event: None,
             **options,
         )
-        if not len(result.found):
+        if not len(result.found) and result.privacy is None:
             raise InputError(
                 "no item is frequent, so there is nothing to show: lower --min-support"
             )
@@ -124,7 +126,10 @@ def _patients() -> Baskets:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One coalition against one job. Of `secrets` values, some may have had no guess at all."""
+    """One coalition against one job. Of `secrets` values, some may have had no guess at all.
+
+    Where guesses are yes or no, `chance` is the odds that tossing a coin does at least as well.
+    """
 
     job: str
     coalition: list[str]
@@ -132,22 +137,34 @@ class Attempt:
     secrets: int
     right: int
     wrong: int
+    chance: float | None = None
+
+    @classmethod
+    def against_a_coin(
+        cls, job: str, coalition: list[str], guesses: Mapping[str, Any], truth: Mapping[str, Any]
+    ) -> "Attempt":
+        tosses, right = len(guesses), sum(guess == truth[key] for key, guess in guesses.items())
+        chance = sum(math.comb(tosses, heads) for heads in range(right, tosses + 1)) / 2**tosses
+        return cls(job, coalition, guesses, tosses, right, tosses - right, chance)
 
     @property
     def succeeded(self) -> bool:
-        """Whether it found something, and made no mistake."""
+        """Whether it found something, and made no mistake or far fewer than chance would."""
+        if self.chance is not None and self.chance < _BEYOND_CHANCE:
+            return True
         return self.right > 0 and not self.wrong
 
 
 @dataclass(frozen=True, repr=False)
 class Demonstration:
-    """`truth` and each attempt's guesses are by item. `unit` is what the attempts count."""
+    """`truth` and each attempt's guesses are by `heading`. `unit` is what the attempts count."""
 
     method: str
     unit: str
     truth: Mapping[str, Any]
     attempts: list[Attempt]
     moral: str
+    heading: str = "item"
 
     def as_dict(self) -> dict[str, Any]:
         attempts = [asdict(each) | {"succeeded": each.succeeded} for each in self.attempts]
@@ -161,7 +178,11 @@ class Demonstration:
             success = "succeeds" if each.right == each.secrets else "succeeds in part"
             outcome = success if each.succeeded else "fails"
             outcomes.append([letter, each.job, ", ".join(each.coalition), *score, outcome])
-        values = [["item", "truth", *letters]]
+        if any(each.chance is not None for each in self.attempts):
+            odds = ["odds by chance", *(f"{each.chance:.2g}" for each in self.attempts)]
+            for row, cell in zip(outcomes, odds, strict=True):
+                row.insert(-1, cell)
+        values = [[self.heading, "truth", *letters]]
         for item, true in list(self.truth.items())[:_ROWS_SHOWN]:
             guesses = (str(each.guesses.get(item, "-")) for each in self.attempts)
             values.append([item, str(true), *guesses])
@@ -169,7 +190,7 @@ class Demonstration:
         more = [f"... and {left_out:,} more; --json gives all"] if left_out > 0 else []
         sections = [
             wrapped(self.method),
-            columns(outcomes, "<<<>><"),
+            columns(outcomes, "<<<".ljust(len(outcomes[0]) - 1, ">") + "<"),
             columns(values, "<" + ">" * (len(letters) + 1)) + more,
             wrapped(self.moral),
         ]

@@ -132,6 +132,7 @@ def _lines(
             ).lines[0]
     panel.set(xlabel=AXES[axis].title, ylabel=ALL_MEASURES[measure].title)
     panel.set_xscale("log" if logarithmic else "linear")
+    place = dict(sorted(place.items(), key=lambda pair: pair[1]))
     labels = [AXES[axis].show(value) for value in place]
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     panel.set_xticks(list(place.values()), labels, **slanted if len("".join(labels)) > 22 else {})

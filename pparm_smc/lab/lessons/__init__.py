@@ -46,6 +46,9 @@ LESSONS = {
     "threshold-test": LessonSpec(
         "learn whether a total is high enough, and no more", ["3", "5", "9"], {"threshold": 15}
     ),
+    "noise": LessonSpec(
+        "add counts so that no one record shows in the total", ["12", "7", "20"], {"epsilon": 1}
+    ),
 }
 
 
@@ -56,11 +59,12 @@ def teach(
     *,
     threshold: int | None = None,
     parties: int | None = None,
+    epsilon: str | float | None = None,
 ) -> "Lesson":
     """Run a lesson on inputs as `pparm lesson` takes them, or on its example."""
     if name not in LESSONS:
         raise InputError(f"there is no lesson {name!r}; choose from {', '.join(LESSONS)}")
-    spec, given = LESSONS[name], {"threshold": threshold, "parties": parties}
+    spec, given = LESSONS[name], {"threshold": threshold, "parties": parties, "epsilon": epsilon}
     options = {key: value for key, value in given.items() if value is not None}
     if unknown := sorted(options.keys() - spec.options.keys()):
         raise InputError(f"{name} takes no --{unknown[0]}")

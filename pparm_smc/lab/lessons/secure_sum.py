@@ -26,11 +26,6 @@ def teach(inputs: Sequence[str]) -> Lesson:
         ("kept", "input"): StepText(
             "Private numbers", "Each party has a number that it never sends."
         ),
-        # A session of two parties also prepares oblivious transfers, which a sum does not use.
-        ("kept", "base key"): None,
-        ("sent", "base offer"): None,
-        ("kept", "base choices"): None,
-        ("sent", "base answers"): None,
         ("kept", "summand"): None,
         **sum_steps(names, views, "sum", ring.modulus),
     }
@@ -69,6 +64,11 @@ def sum_steps(names: Sequence[str], views: Sequence[View], label: str, modulus: 
         return ValueText(entry.value.item(), equation(sum_text(sent), entry.value.item(), modulus))
 
     return {
+        # A session of two parties also prepares oblivious transfers, which a sum does not use.
+        ("kept", "base key"): None,
+        ("sent", "base offer"): None,
+        ("kept", "base choices"): None,
+        ("sent", "base answers"): None,
         ("kept", "mask"): StepText(
             "Each pair draws a mask",
             "Both parties of a pair draw the same random mask from their seed. The first will add "
