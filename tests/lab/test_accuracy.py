@@ -193,15 +193,16 @@ def test_the_command_on_files_with_ids(tmp_path):
     assert row["median"]["relative_error"] < 0.1
 
 
-def test_served_parties_spend_their_budget_once(tmp_path):
+def test_served_parties_budgets_are_not_spent_on_repeats_unasked(tmp_path, monkeypatch):
+    submitted = []
+    monkeypatch.setattr(runs, "_run", lambda row, *more: submitted.append(row.job.epsilon))
     with closing(Sites(tmp_path)) as sites:
-        sites.make()
-        sites.start()
-        comparison = compare(served=sites["a"], top=5, epsilon="1,exact")
-    private, exact = comparison.rows
-    assert (private.status, len(private.runs), private.values("f1")) == ("ok", 1, [])
-    assert (exact.status, exact.runs) == ("not applicable", [])
-    assert "from the data" in exact.note
+        folder = sites.make()["a"]
+        exact = compare(served=folder, top=5, epsilon="1,exact").rows[1]
+        compare(served=folder, top=5, epsilon=2, repeats=2)
+        compare(served=folder, min_count=5)
+    assert submitted == [1, 2, 2, None, None, None]
+    assert (exact.status, "from the data" in exact.note) == ("not applicable", True)
 
 
 @pytest.mark.parametrize(

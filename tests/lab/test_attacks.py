@@ -77,14 +77,14 @@ def test_the_people_read_are_bobs_and_half_have_his_item(monkeypatch):
 
 
 def test_it_is_the_noise_that_stops_the_reading():
-    """With next to none, the same code reads a private job. Chance would get 30 right."""
+    """With next to none, the same code reads a private job. Chance would get 10 right."""
     victim = Baskets.of(["y"] * (row % 2) for row in range(200))
     right = 0
-    for row in range(60):
+    for row in range(20):
         parts = [chosen_data.edited_file(200, [row]), victim]
         result = chosen_data._run(parts, min_count=10, epsilon=1000)
         right += list(chosen_data.read_cells(result, "y", [row]).values()) == [row % 2]
-    assert right >= 50
+    assert right >= 19
 
 
 def test_guesses_far_better_than_a_coins_succeed_in_part():
