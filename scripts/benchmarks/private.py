@@ -260,7 +260,7 @@ def score_ours(data: ExperimentData, top: int, parties: Parties, runs: int) -> S
         covered += list(
             abs(result.found.counts - truth.counts(estimates)) <= 2 * result.found.errors
         )
-    return Score(*np.mean(accuracies, axis=0), statistics.fmean(covered or [math.nan]))
+    return Score(*np.mean(accuracies, axis=0).tolist(), statistics.fmean(covered or [math.nan]))
 
 
 def unequal_parts(whole: Baskets, parties: Parties) -> list[Baskets]:
@@ -293,7 +293,7 @@ def score_baseline(whole: Baskets, top: int, name: str, runs: int) -> Score:
             found = mine(records, setting, random, epsilon=EPSILON, top=top)
             named = {tuple(whole.names[i] for i in items): count for items, count in found.items()}
             accuracies.append(truth.score(named))
-        return Score(*np.mean(accuracies, axis=0))
+        return Score(*np.mean(accuracies, axis=0).tolist())
 
     ranked = sorted(settings, key=lambda setting: -mean_score(setting, PILOT_RUNS).f1)
     return max((mean_score(setting, runs) for setting in ranked[:FINALISTS]), key=lambda s: s.f1)
@@ -320,9 +320,11 @@ def speed(bench: Bench) -> Table:
         private, exact = time_both(bench, case, arguments, catalog)
         table.rows.append((case, private, exact, 3 * exact + 1))
         (id_shares if "--id=id" in arguments else split_shares).append(private / (3 * exact + 1))
+    if len(split_shares) < len(TUNED) * len(BOTH):
+        split_shares.append(math.nan)
     what = "Time over three times the exact job's plus a second"
     table.targets = [
-        Target.at_most(f"{what}, one file split", worst(split_shares or [math.nan]), 1),
+        Target.at_most(f"{what}, one file split", worst(split_shares), 1),
         Target.at_most(f"{what}, files with ids", worst(id_shares or [math.nan]), 1),
     ]
     return table
