@@ -6,7 +6,7 @@ reported counts that lie within two of their stated standard deviations of the t
 
 PrivBasis and truncated Apriori are reimplemented here, and have a trusted curator and delta 0. They
 are told the true threshold and depth, and each cell has the best F1 of up to 15 settings. Times are
-whole commands, against the exact job at the minimum count that the private one found.
+whole commands, against the exact job at the least count that the private one found.
 """
 
 import json
@@ -343,9 +343,10 @@ def time_both(
         return Sample(run_command([*command, *options]).seconds)
 
     def exact() -> Sample:
-        if not output.exists():
+        found = json.loads(output.read_bytes())["itemsets"] if output.exists() else []
+        if not found:
             raise MissingError(f"the private job on {case} gave no threshold")
-        options = ["--min-count", json.loads(output.read_bytes())["min_count"]]
+        options = ["--min-count", min(itemset["count"] for itemset in found)]
         return Sample(run_command([*command, *options, "-o", bench.scratch / "exact.json"]).seconds)
 
     results = bench.race(case, {"private": private, "exact": exact})
