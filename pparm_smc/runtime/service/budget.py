@@ -61,7 +61,8 @@ def balance(
     spent_delta = max(limit.failure, spent.failure) * delta_per_failure
     # At its smaller delta, a job could fit with more than max_epsilon. No operator expects that.
     most = min(Decimal(str(policy.max_epsilon)), Decimal(MAX_EPSILON))
-    by_rho, by_delta = left.rho // cost.rho if epsilon <= most else 0, left.failure // cost.failure
+    by_rho = left.rho // cost.rho if epsilon <= most else 0
+    by_delta = left.failure // cost.failure
     return Balance(
         limit=Level(policy.max_epsilon, policy.max_delta),
         spent=Level(_spent_epsilon(policy, spent, spent_delta), float(spent_delta)),

@@ -56,10 +56,8 @@ class Service:
             if ledger.restored:
                 log.info("earlier jobs taken from the audit log: %d", ledger.restored)
             _upgrade(folder, audit)
-            data, transport = (
-                DataCache(folder.source, ledger.label_key),
-                GrpcTransport(folder.identity),
-            )
+            data = DataCache(folder.source, ledger.label_key)
+            transport = GrpcTransport(folder.identity)
             self._state = PartyState(folder, transport, JobQueue(), audit, ledger, data)
             self._warm_up()
             self._health = health.HealthServicer()
