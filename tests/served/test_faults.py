@@ -12,12 +12,13 @@ from contextlib import closing, suppress
 
 import pytest
 
-from pparm_smc import Result
+from pparm_smc import Result, party
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
 from pparm_smc.net.events import LevelDone
 from pparm_smc.runtime.service.config.cards import split_address
 from pparm_smc.runtime.service.state.audit import verify
+from tests.command import pparm
 from tests.served.samples import ROOT, SITES
 from tests.served.sites import eventually, found, free_address
 from tests.served.victim import ORDERS
@@ -88,7 +89,7 @@ def test_sigterm_during_a_job(sites):
     assert "Traceback" not in (sites.root / "b.log").read_text()
 
 
-@pytest.mark.parametrize("place", ["prepare", "level2"])
+@pytest.mark.parametrize("place", ["start", "level2"])
 def test_a_party_is_frozen_and_thawed(sites, place):
     victim = with_victim(sites, f"freeze {place}")
     with pytest.raises(PeerError, match=rf"^party b was silent for {TIMEOUT} s$"):
@@ -99,8 +100,9 @@ def test_a_party_is_frozen_and_thawed(sites, place):
     assert len(sites.results("b")) == 1
 
 
-def test_a_slow_party_is_waited_for(sites):
-    with_victim(sites, f"dawdle level2 {1.5 * TIMEOUT}")
+@pytest.mark.parametrize("place", ["data", "level2"])
+def test_a_slow_party_is_waited_for(sites, place):
+    with_victim(sites, f"dawdle {place} {1.5 * TIMEOUT}")
     result = sites.submit(timeout=TIMEOUT)
     assert found(result) == sites.pooled()
     assert result.cost["seconds"] > TIMEOUT
@@ -151,7 +153,7 @@ def test_a_party_is_cut_off(sites):
         for wire in wires.values():
             wire.cut = cut
 
-    def cut_in_the_middle(party, event):
+    def cut_in_the_middle(name, event):
         if isinstance(event, LevelDone):
             set_cut(True)
 
@@ -186,24 +188,43 @@ def test_a_party_that_is_not_running_is_named(sites):
     sites.start("b").assert_serving()
 
 
+def test_a_link_that_is_down_between_two_others_costs_nobody_anything(sites):
+    card = sites.make()["b"] / "peers" / "c.card"
+    card.write_text(card.read_text().replace(sites.card("c").address, free_address()))
+    with pytest.raises(PeerError, match=r"^party [bc] "):
+        sites.start().submit(epsilon=1)
+    eventually(lambda: all(sites.audit(name, "failed") for name in "abc"))
+    assert not any(sites.audit(name, "accepted") for name in "abc")
+
+
+def test_a_private_job_that_fails_is_paid_for(sites, capsys):
+    with_victim(sites, "kill names")
+    with pytest.raises(PeerError, match=r"^party b "):
+        sites.submit(epsilon=1)
+    assert "this job spends epsilon 1" in capsys.readouterr().err
+    assert [party.log(sites[name])["budget"]["jobs_left"] for name in "abc"] == [9] * 3
+    assert "was cut short" in pparm("party", "log", sites["b"]).stdout
+
+
 def test_no_job_runs_that_cannot_be_logged(sites):
     log = sites.make().start()["b"] / "state" / "audit.jsonl"
     log.rename(log.with_suffix(".old"))
     with pytest.raises(PeerError, match=r"^party b gave up"):
         sites.submit()
     assert_blamed(sites, "b", "ac")
+    assert not sites.audit("a", "accepted")
     log.with_suffix(".old").rename(log)
     sites.assert_serving()
 
 
-@pytest.mark.parametrize("full_at", range(1, 9))
-def test_a_full_disk_spoils_neither_log_nor_ledger(sites, monkeypatch, full_at):
+@pytest.mark.parametrize("full_at", range(1, 4))
+def test_a_full_disk_spoils_no_file(sites, monkeypatch, full_at):
     """From a certain flush on, every flush of party b's files fails."""
     sites.make().start()
     state, flushes, fsync = sites["b"] / "state", itertools.count(1), os.fsync
 
     def flush(file):
-        folders = [state, state / "results", state / "versions"]
+        folders = [state, state / "results"]
         inodes = {state.stat().st_ino} | {e.inode() for f in folders for e in os.scandir(f)}
         if os.fstat(file).st_ino in inodes and next(flushes) >= full_at:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -1,227 +1,160 @@
-"""A party's memory of its jobs, which keeps repeated jobs from reading single records.
+"""Every job that has started at this party: what it cost, with whom it ran, and on which data.
 
-Everything is written down before the message that would reveal it is sent. A job that fails
-later still counts, since its submitter may have seen enough.
+A job is entered before its first message, and is never taken out, since one that fails may have
+shown as much as one that finishes. Its `accepted` line in the audit log says the same. The party
+counts a job that either of the two knows, so a lost or outdated database resets nothing.
 """
 
 import secrets
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from pparm_smc.errors import InputError
-from pparm_smc.job.registry import Partition
-from pparm_smc.job.spec import Job
-from pparm_smc.runtime.service.config.documents import (
-    FORMAT,
-    digest_of,
-    flush_folder,
-    read_document,
+from pparm_smc.privacy.accounting import Budget
+from pparm_smc.runtime.service.state.audit import AuditLog, read_entries
+from pparm_smc.runtime.service.state.database import (
+    DATABASE,
+    create_tables,
+    damaged,
+    has_database,
+    transaction,
 )
-from pparm_smc.runtime.service.config.policy import Policy, refusal
-from pparm_smc.runtime.service.state.audit import AUDIT
-from pparm_smc.runtime.service.state.sketch import Sketch
-from pparm_smc.runtime.service.state.snapshot import Snapshot
-from pparm_smc.util.files import atomic_write
 
-LEDGER, VERSIONS = "ledger.json", "versions"
-VERSION_BYTES = 16
+# What 0.1.0 kept in state/. It is read once, and left for the operator to delete.
+_OLD_LEDGER, _OLD_VERSIONS = "ledger.json", "versions"
+_KEY_BYTES = 32
+
+Roster = dict[str, str]  # each party's name, and the fingerprint of its card
 
 
-class Version(msgspec.Struct, frozen=True):
-    """Data that a job has used. Peers see only `id`, which is random.
+class PastJob(NamedTuple):
+    entry: str  # the hash of its `accepted` line
+    time: str
+    roster: Roster
+    data: str | None  # the label of this party's records, where it is known
+    cost: Budget | None  # None for an exact job
 
-    Versions with the same records under other columns or ids have the same `budget`.
-    """
-
-    id: bytes
-    digest: str
-    records: int
-    budget: bytes
-    sketched: bool  # it was on a cluster, so its file holds a `Sketch`
-
-
-class Hidden(msgspec.Struct, frozen=True):
-    """The tests that a job made on counts that it did not show."""
-
-    partition: Partition
-    others: str  # a digest of the others' versions, and of how they are joined
-    min_count: int
-    confidence: str | None
-
-
-class Charge(msgspec.Struct, frozen=True):
-    """One distinct job. One that ended before any count was tested has revealed only sizes."""
-
-    budget: bytes
-    inputs: str  # a digest of everyone's version, and of how they are joined
-    job: str | None = None
-    hidden: Hidden | None = None
-
-
-class _Book(msgspec.Struct):
-    key: bytes
-    versions: list[Version] = []
-    charges: list[Charge] = []
-
-
-class Use(NamedTuple):
-    """A job on certain data: this party's version, and the id of each other party's."""
-
-    job: Job
-    version: Version
-    others: dict[str, bytes]
-
-    def sizes_charge(self) -> Charge:
-        inputs = digest_of([self.version.id, self.others, self.job.partition, self.job.join])
-        return Charge(self.version.budget, inputs)
-
-    def full_charge(self, hidden: Hidden | None = None) -> Charge:
-        return msgspec.structs.replace(
-            self.sizes_charge(), job=digest_of(self.job.as_json()), hidden=hidden
-        )
-
-    def hidden(self, min_count: int) -> Hidden | None:
-        job = self.job
-        if not job.hide_supports:
-            return None
-        others = digest_of([self.others, job.partition, job.join])
-        confidence = None if job.min_confidence is None else str(job.min_confidence)
-        return Hidden(job.partition, others, min_count, confidence)
+    @classmethod
+    def of(cls, accepted: dict[str, Any], roster: Roster) -> "PastJob":
+        spent = accepted.get("spent")
+        cost = Budget(Fraction(spent["rho"]), Fraction(spent["failure"])) if spent else None
+        return cls(accepted["hash"], accepted["time"], roster, accepted.get("data"), cost)
 
 
 class Ledger:
-    """One job at a time may use it."""
+    """It belongs to the one process that serves the folder."""
 
-    def __init__(self, state: Path, name: str, policy: Policy) -> None:
+    def __init__(self, state: Path, audit: AuditLog) -> None:
+        """Make the database if there is none, and enter the logged jobs that it lacks."""
+        is_new, self.jobs = not has_database(state), past_jobs(state)
+        (state / DATABASE).touch(0o600)
+        with transaction(state) as database:
+            if is_new:
+                key, self.jobs = _first_labels(state, self.jobs)
+                create_tables(database)
+                database.execute("INSERT INTO secrets VALUES (?)", [key])
+            match database.execute("SELECT label_key FROM secrets").fetchall():
+                case [(bytes(key),)] if len(key) == _KEY_BYTES:
+                    self.label_key = key
+                case _:
+                    raise damaged(state, "it lacks its key")
+            if restored := sum(_insert(database, job) for job in self.jobs):
+                # A copy from before those jobs could still hold their approvals.
+                database.execute("DELETE FROM requests")
+                audit.append("restored", jobs=restored)
         self._state = state
-        self._name = name
-        self._policy = policy
-        if (state / LEDGER).exists():
-            self._book = read_document(state / LEDGER, _Book)
-        elif (state / AUDIT).exists():
-            raise InputError(
-                f"{state / LEDGER}: is missing, so earlier jobs would be forgotten; restore it "
-                "from a backup"
-            )
-        else:
-            self._book = _Book(secrets.token_bytes(32))
+        self.restored = restored
+        self.spent = spent_by(self.jobs)
 
-    @property
-    def key(self) -> bytes:
-        """The key of this party's snapshots."""
-        return self._book.key
+    def check_writable(self) -> None:
+        with transaction(self._state) as database:
+            database.execute("SELECT 1 FROM jobs LIMIT 1")
 
-    def version_of(self, snapshot: Snapshot | Sketch) -> Version:
-        """Recognise the data, or refuse it if it is close to any that a job has used."""
-        for version in self._book.versions:
-            if version.digest == snapshot.digest:
-                return version
-        budget = new_id = secrets.token_bytes(VERSION_BYTES)
-        least = self._policy.min_changed_records
-        for version in self._book.versions:
-            if abs(version.records - len(snapshot)) >= least:
-                continue
-            changes = list(self._changes(snapshot, version))
-            if any(0 < changed < least for changed in changes):
-                reason = (
-                    f"its data differs from an earlier job's by fewer than {least:,} records. It "
-                    "can put that data back, or wait for more changes"
-                )
-                raise refusal(self._name, "min_changed_records", reason)
-            if 0 in changes:
-                budget = version.budget
-        return Version(new_id, snapshot.digest, len(snapshot), budget, isinstance(snapshot, Sketch))
+    def add(self, database: sqlite3.Connection, job: PastJob) -> None:
+        """The audit log has it already, so it counts even if the database cannot be written."""
+        self.jobs.append(job)
+        self.spent += job.cost or Budget()
+        _insert(database, job)
 
-    def jobs_spent(self, version: Version, *further: Charge) -> int:
-        charges = [*self._charges(version), *further]
-        jobs = {(charge.inputs, charge.job) for charge in charges if charge.job}
-        only_sizes = {charge.inputs for charge in charges} - {inputs for inputs, _ in jobs}
-        return len(jobs) + len(only_sizes)
 
-    def check_budget(self, use: Use) -> None:
-        spent, most = self.jobs_spent(use.version), self._policy.max_jobs
-        if self.jobs_spent(use.version, use.full_charge()) > max(spent, most):
-            reason = (
-                f"it has run its {most:,} distinct jobs on this version of its data. An earlier "
-                "job may be repeated while no party's data has changed"
-            )
-            raise refusal(self._name, "max_jobs", reason)
+def past_jobs(state: Path) -> list[PastJob]:
+    """Those of the database and those of the audit log. It changes nothing."""
+    jobs = {job.entry: job for job in _stored_jobs(state)}
+    for job in _logged_jobs(state):
+        # The log's chain vouches for the cost. The database knows if a label is still of use.
+        jobs[job.entry] = job._replace(data=jobs.get(job.entry, job).data)
+    return sorted(jobs.values(), key=lambda job: job.time)
 
-    def charge_sizes(self, use: Use, snapshot: Snapshot | Sketch) -> None:
-        """Call it before anything is sent that depends on the data."""
-        with self._editing() as book:
-            if use.version not in book.versions:
-                snapshot.save(self._snapshot_path(use.version))
-                flush_folder(self._state / VERSIONS)
-                book.versions.append(use.version)
-            if use.sizes_charge() not in book.charges:
-                book.charges.append(use.sizes_charge())
 
-    def check_thresholds(self, use: Use, min_count: int) -> None:
-        """A series of tests would close in on a hidden count."""
-        if (wanted := use.hidden(min_count)) is None:
-            return
-        earlier = [charge.hidden for charge in self._charges(use.version) if charge.hidden]
-        # What this party's count is tested against is T less the others' counts.
-        thresholds = {(test.others, test.min_count) for test in earlier}
-        confidences = {test.confidence for test in earlier if test.confidence}
-        # Only the parties of a job are told its options.
-        known = [test for test in earlier if test.others == wanted.others]
-        if self._is_one_too_many((wanted.others, min_count), thresholds):
-            options = {f"--min-count {test.min_count}" for test in known}
-        elif wanted.confidence and self._is_one_too_many(wanted.confidence, confidences):
-            options = {f"--min-confidence {test.confidence}" for test in known if test.confidence}
-        else:
-            return
-        reason = "with hidden supports, this version of its data was already mined " + (
-            f"at {' and '.join(sorted(options))}, which can be used again"
-            if options
-            else "with other data at another party, or with another join"
-        )
-        raise refusal(self._name, "max_hidden_thresholds", reason)
+def spent_by(jobs: Iterable[PastJob]) -> Budget:
+    return sum((job.cost for job in jobs if job.cost), Budget())
 
-    def charge_job(self, use: Use, min_count: int) -> None:
-        """Call it before anything is sent that depends on the minimum count."""
-        with self._editing() as book:
-            if (charge := use.full_charge(use.hidden(min_count))) not in book.charges:
-                book.charges.append(charge)
 
-    def has_hidden_own_counts(self) -> bool:
-        """Whether a horizontal job with hidden supports has run, on any version."""
-        return any(c.hidden and c.hidden.partition == "horizontal" for c in self._book.charges)
+def old_files_note(state: Path) -> str | None:
+    old = [str(state / name) for name in (_OLD_LEDGER, _OLD_VERSIONS) if (state / name).exists()]
+    if not old or not has_database(state):
+        return None
+    return (
+        f"delete {' and '.join(old)}, which the party no longer uses. They describe the data of "
+        "earlier jobs, and are as private as that data"
+    )
 
-    def save(self) -> None:
-        self._write(self._book)
 
-    def _changes(self, snapshot: Snapshot | Sketch, since: Version) -> Iterator[int]:
-        path = self._snapshot_path(since)
-        if since.sketched:
-            return Sketch.of(snapshot).changes(Sketch.load(path))
-        return snapshot.changes(Snapshot.load(path))
+def _logged_jobs(state: Path) -> Iterator[PastJob]:
+    roster: Roster = {}
+    for entry in read_entries(state):
+        if entry["event"] == "started":
+            roster = entry["roster"]
+        elif entry["event"] == "accepted":
+            yield PastJob.of(entry, roster)
 
-    def _is_one_too_many(self, wanted: object, used: Collection[object]) -> bool:
-        return wanted not in used and len(used) >= self._policy.max_hidden_thresholds
 
-    def _charges(self, version: Version) -> list[Charge]:
-        return [charge for charge in self._book.charges if charge.budget == version.budget]
+def _stored_jobs(state: Path) -> Iterator[PastJob]:
+    if not has_database(state):
+        return
+    with transaction(state, write=False) as database:
+        if (verdict := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+            raise damaged(state, verdict.splitlines()[-1])
+        rows = database.execute("SELECT entry, time, roster, data, rho, failure FROM jobs")
+        try:
+            for entry, time, roster, data, rho, failure in rows:
+                cost = None if rho is None else Budget(Fraction(rho), Fraction(failure))
+                yield PastJob(entry, time, msgspec.json.decode(roster, type=Roster), data, cost)
+        except (ValueError, TypeError, ZeroDivisionError, msgspec.DecodeError) as error:
+            raise damaged(state, error) from error
 
-    def _snapshot_path(self, version: Version) -> Path:
-        return self._state / VERSIONS / f"{version.id.hex()}.npz"
 
-    @contextmanager
-    def _editing(self) -> Iterator[_Book]:
-        """A change counts only once it is on disk, so a failed write is tried again next time."""
-        book = _Book(self.key, list(self._book.versions), list(self._book.charges))
-        yield book
-        if book != self._book:
-            self._write(book)
-            self._book = book
+def _insert(database: sqlite3.Connection, job: PastJob) -> bool:
+    cost = (str(job.cost.rho), str(job.cost.failure)) if job.cost else (None, None)
+    row = (job.entry, job.time, msgspec.json.encode(job.roster).decode(), job.data, *cost)
+    return database.execute("INSERT OR IGNORE INTO jobs VALUES (?,?,?,?,?,?)", row).rowcount > 0
 
-    def _write(self, book: _Book) -> None:
-        with atomic_write(self._state / LEDGER, 0o600) as stream:
-            stream.write(msgspec.json.encode({"format": FORMAT, **msgspec.structs.asdict(book)}))
-        flush_folder(self._state)
+
+class _OldVersion(msgspec.Struct):
+    id: bytes
+
+
+class _OldLedger(msgspec.Struct):
+    key: bytes
+    versions: list[_OldVersion] = []
+
+
+def _first_labels(state: Path, jobs: list[PastJob]) -> tuple[bytes, list[PastJob]]:
+    """The key of a new database, and the jobs with the labels that can be known under it."""
+    from pparm_smc.runtime.service.state.data import label_of_old_version
+
+    with suppress(OSError, msgspec.DecodeError):
+        old = msgspec.json.decode((state / _OLD_LEDGER).read_bytes(), type=_OldLedger)
+        files = [state / _OLD_VERSIONS / f"{version.id.hex()}.npz" for version in old.versions]
+        # 0.1.0 did not note which job used which version, and any data differs from one of two.
+        label = "several" if len(files) > 1 else None
+        if len(old.key) == _KEY_BYTES:
+            if len(files) == 1:
+                label = label_of_old_version(old.key, files[0])
+            return old.key, [job._replace(data=job.data or label) for job in jobs]
+    return secrets.token_bytes(_KEY_BYTES), [job._replace(data=None) for job in jobs]
