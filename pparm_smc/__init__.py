@@ -11,6 +11,7 @@ from pparm_smc.version import __version__ as __version__
 if TYPE_CHECKING:
     from pparm_smc.api import mine as mine
     from pparm_smc.api import submit as submit
+    from pparm_smc.data.inspection import inspect as inspect
     from pparm_smc.errors import InputError as InputError
     from pparm_smc.errors import PparmError as PparmError
     from pparm_smc.errors import RefusedError as RefusedError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "mine": "api",
     "submit": "api",
+    "inspect": "data.inspection",
     "Result": "results.result",
     "write_report": "report.page",
     "hide": "sanitize.hiding.api",

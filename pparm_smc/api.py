@@ -68,6 +68,7 @@ def mine(
         listener or print_note,
         transport,
         trace=trace,
+        preload=given.preload,
     )
     return replace(result, only=only, labels=shown)
 

@@ -21,6 +21,7 @@ from pparm_smc.version import __version__
 # Each is the `command` of the module with its name.
 _COMMANDS = [
     "demo",
+    "inspect",
     "mine",
     "party",
     "submit",

@@ -21,10 +21,16 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.Choice(["basket", "long", "table", "onehot"]),
         "help": "The shape of the data, where it could be several.",
     },
-    "id": {"metavar": "COL[,COL]", "help": "The column that names each record. In baskets, 1 is the first cell."},
+    "id": {
+        "metavar": "COL[,COL]",
+        "help": "The column that names each record. In baskets, 1 is the first cell.",
+    },
     "item": {"metavar": "COL", "help": "The column of items in a long file."},
     "columns": {"metavar": "A,B", "help": "Read only these columns of a table."},
-    "missing": {"metavar": "TEXT[,TEXT]", "help": "Cells that stand for no value, such as '?' or NA. With '', none does."},
+    "missing": {
+        "metavar": "TEXT[,TEXT]",
+        "help": "Cells that stand for no value, such as '?' or NA. With '', none does.",
+    },
     "bins": {
         "metavar": "COL=N,N",
         "multiple": True,
@@ -58,7 +64,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "K",
         "help": "Rows at the end that are no records, such as totals.",
     },
-    "no_header": {"is_flag": True, "help": "The first row is a record. Columns are named 1, 2, ..."},
+    "no_header": {
+        "is_flag": True,
+        "help": "The first row is a record. Columns are named 1, 2, ...",
+    },
     "no_id": {"is_flag": True, "help": "A basket's first cell is an item, even if it counts up."},
     "repeated_header": {
         "type": click.Choice(["drop", "keep"]),
@@ -119,7 +128,11 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(*args: Any, **options: Any) -> None:
         values = {name: options.pop(name) for name in _OPTIONS}
-        source = {name: value for name, value in values.items() if value not in (None, ()) and value is not False}
+        source = {
+            name: value
+            for name, value in values.items()
+            if value not in (None, ()) and value is not False
+        }
         command(*args, source=source, **options)
 
     for name, settings in reversed(_OPTIONS.items()):

@@ -14,7 +14,6 @@ from pparm_smc.errors import InputError, PparmError, RunError, require
 from pparm_smc.version import __version__
 
 distributed: Any = require("distributed", "dask")
-require("pyarrow", "dask")
 
 Future = Any  # a value on the cluster. It is dropped there when the last reference here is
 

@@ -1,27 +1,26 @@
 """A Parquet data set in pieces that separate processes read, as if one had read it whole."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
 from pparm_smc.data.baskets import Baskets, end_to_end
 from pparm_smc.data.reading.builder import merge_rows
-from pparm_smc.data.reading.layouts import decimal_marks, item_header
-from pparm_smc.data.reading.parquet import ArrowTable, ds, pa
-from pparm_smc.data.reading.reader import read, resolve_layout
-from pparm_smc.data.reading.table import Block
-from pparm_smc.data.source import Source
+from pparm_smc.data.reading.columns import arrow_blocks, open_arrow, open_dataset, reading
+from pparm_smc.data.reading.layouts import item_header
+from pparm_smc.data.reading.reader import layout_of, read_table
+from pparm_smc.data.reading.table import Block, Table, Wanted
+from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
 
 _PIECE_ROWS = 2**21
-
-Marks = Mapping[str, set[str]]
 
 
 class _Run(NamedTuple):
@@ -39,28 +38,40 @@ class Piece:
     """It has the columns and the layout of the whole data set."""
 
     source: Source
+    layout: Layout
     schema: Any
     runs: list[_Run]
 
     def header(self) -> tuple[str, ...]:
-        return item_header(_PieceTable(self, {}), self.source, self.source.layout)
+        return item_header(self._table(), self.source, self.layout)
 
-    def marks(self) -> Marks:
-        return decimal_marks(_PieceTable(self, {}), self.source)
+    def read(self) -> Baskets:
+        return read_table(self._table(), self.source, self.layout)
 
-    def read(self, marks: Marks) -> Baskets:
-        """`marks` are those of all pieces together."""
-        return read(self.source, _PieceTable(self, marks))
+    def _table(self) -> Table:
+        table = open_arrow(str(self.source.path), pa.Table.from_batches([], self.schema), Source())
+        return replace(table, blocks=self._blocks)
+
+    def _blocks(self, wanted: Wanted) -> Iterator[Block]:
+        parquet, disk = ds.ParquetFileFormat(), LocalFileSystem()
+        for run in self.runs:
+            _check_unchanged(run)
+            with reading(run.path):
+                file = parquet.make_fragment(run.path, disk, run.folder_keys, run.groups)
+                data = ds.FileSystemDataset([file], self.schema, parquet, disk)
+            yield from arrow_blocks(run.path, data, wanted, run.first_row)
+            _check_unchanged(run)
 
 
 def cut(source: Source, parts: int) -> list[Piece]:
-    """About `parts` pieces, or more where they would be large. Only the files' footers are read."""
-    table = ArrowTable(str(source.path))
-    source = msgspec.structs.replace(source, dask=None, layout=resolve_layout(source, table))
-    with table.reading():
+    """About `parts` pieces, or more where they would be large. They follow the files' footers."""
+    name = str(source.path)
+    data = open_dataset(name)
+    layout = layout_of(open_arrow(name, data, Source()), source)
+    with reading(name):
         files = [
             (file, _stamp(file.path), [group.num_rows for group in file.row_groups])
-            for file in table.dataset.get_fragments()
+            for file in data.get_fragments()
         ]
     most = min(_PIECE_ROWS, sum(sum(sizes) for *_, sizes in files) // parts)
     pieces: list[list[_Run]] = [[]]
@@ -76,7 +87,7 @@ def cut(source: Source, parts: int) -> list[Piece]:
             pieces[-1][-1].groups.append(group)
             rows += size
             first_row += size
-    return [Piece(source, table.dataset.schema, runs) for runs in pieces]
+    return [Piece(source, layout, data.schema, runs) for runs in pieces]
 
 
 def deal(baskets: Baskets, hands: int, stride: int) -> list[Baskets]:
@@ -92,24 +103,6 @@ def unite(*parts: Baskets) -> Baskets:
     codes: dict[str, int] = {}
     owners = [codes.setdefault(one, len(codes)) for part in parts for one in part.ids or []]
     return merge_rows(end_to_end(parts), np.array(owners, np.intp), list(codes))
-
-
-class _PieceTable(ArrowTable):
-    def __init__(self, piece: Piece, marks: Marks) -> None:
-        super().__init__(str(piece.source.path), pa.Table.from_batches([], piece.schema))
-        self.marks_elsewhere = marks
-        self._piece = piece
-
-    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
-        parquet, disk = ds.ParquetFileFormat(), LocalFileSystem()
-        for run in self._piece.runs:
-            self.name, self.first_row = run.path, run.first_row
-            _check_unchanged(run)
-            with self.reading():
-                file = parquet.make_fragment(run.path, disk, run.folder_keys, run.groups)
-                self.dataset = ds.FileSystemDataset([file], self._piece.schema, parquet, disk)
-            yield from super().blocks(columns)
-            _check_unchanged(run)
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -13,7 +13,7 @@ import numpy as np
 from pparm_smc import limits
 from pparm_smc.cluster.client import Cluster, Future
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.vocabulary import check_distinct
+from pparm_smc.data.names import check_distinct
 from pparm_smc.data.source import Source
 from pparm_smc.errors import LimitError
 from pparm_smc.mining.counting.counter import SupportCounter
@@ -24,7 +24,7 @@ from pparm_smc.util.arrays import slices
 # These come second, so that the client names the extra if one is missing.
 from dask.sizeof import sizeof
 
-from pparm_smc.cluster.pieces import Marks, Piece, cut, deal, unite
+from pparm_smc.cluster.pieces import Piece, cut, deal, unite
 
 _PIECES_PER_THREAD = 2
 _HANDS = 16  # of one round of the shuffle
@@ -87,8 +87,7 @@ def read_on_cluster(source: Source) -> Iterator[Shards]:
 
 
 def _read(cluster: Cluster, source: Source, pieces: list[Piece]) -> list[Future]:
-    marks = _decimal_marks(cluster, pieces) if source.bins and not source.decimal else {}
-    parts = [cluster.submit(partial(piece.read, marks)) for piece in pieces]
+    parts = [cluster.submit(piece.read) for piece in pieces]
     if not source.id:
         return parts
     # Asking for these in order finds the first bad row, and lets the shuffle free each part.
@@ -96,11 +95,6 @@ def _read(cluster: Cluster, source: Source, pieces: list[Piece]) -> list[Future]
     parts = _shuffle(cluster, parts)
     cluster.gather(sizes)
     return parts
-
-
-def _decimal_marks(cluster: Cluster, pieces: list[Piece]) -> Marks:
-    found = cluster.gather([cluster.submit(piece.marks) for piece in pieces])
-    return {column: set().union(*(marks[column] for marks in found)) for column in found[0]}
 
 
 def _shuffle(cluster: Cluster, parts: list[Future], stride: int = 1) -> list[Future]:

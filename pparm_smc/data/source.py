@@ -29,7 +29,7 @@ _OPTIONS_OF_LAYOUT = {
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
-    """One party's data. Without a path or url, the options apply to data that is passed in memory."""
+    """One party's data. Without a path or url, the options apply to data in memory."""
 
     path: str | None = None
     layout: Layout | None = None

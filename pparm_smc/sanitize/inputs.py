@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.reader import read, resolve_layout
+from pparm_smc.data.reading.reader import open_table, read, read_table, resolve_layout
 from pparm_smc.data.source import Layout, file_type, is_parquet, is_path, make_source
 from pparm_smc.errors import InputError
 
@@ -38,7 +38,7 @@ class Dataset:
     def release(self, released: Any) -> Baskets:
         """Read data that is in this one's layout. Baskets may be in another type of file."""
         other = Dataset(released, {})
-        if other.source.path is None:
+        if not is_path(released):
             is_table = hasattr(released, "columns")
             source = msgspec.structs.replace(self.source, path=None, layout=self.layout)
             return read(source if is_table else other.source, released)
@@ -46,7 +46,9 @@ class Dataset:
             return other.baskets
         if self.source.path and _kind(self.source.path) == _kind(released):
             path = other.source.path
-            return read(msgspec.structs.replace(self.source, path=path, layout=self.layout))
+            source = msgspec.structs.replace(self.source, path=path, layout=self.layout)
+            # The original has settled all doubts, and an edit must not raise new ones.
+            return read_table(open_table(source), source, doubting=False)
         if self.source.path and self.layout != "basket":
             wanted = _kind(self.source.path)
             raise InputError(f"{released}: a release has its original's layout, in a {wanted} file")
@@ -56,7 +58,11 @@ class Dataset:
 def plain_baskets(data: Any, reading: Mapping[str, Any]) -> Dataset:
     """Data that is one basket a row unless the options say otherwise, as `randomize` writes it."""
     shaped = any(reading.get(key) for key in ("layout", "item", "bins")) or not is_path(data)
-    return Dataset(data, reading if shaped else {**reading, "layout": "basket"})
+    if shaped:
+        return Dataset(data, reading)
+    # Random rows may look like a title or count up by chance.
+    plain = {"skip": 0, "no_id": not reading.get("id")} if Path(data).suffix != ".toml" else {}
+    return Dataset(data, {**plain, **reading, "layout": "basket"})
 
 
 def _kind(path: str | os.PathLike[str]) -> str:

@@ -2,7 +2,7 @@ import pytest
 
 from pparm_smc.data import baskets
 from pparm_smc.data.reading.reader import read
-from pparm_smc.data.reading.text import blocks as text
+from pparm_smc.data.reading import files
 from pparm_smc.data.source import make_source
 from pparm_smc.util import arrays
 
@@ -28,6 +28,7 @@ def rows(save):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Make small inputs cross many block boundaries."""
-    monkeypatch.setattr(text, "BLOCK_BYTES", 24)
+    monkeypatch.setattr(files, "FIRST_CHUNK", 6)
+    monkeypatch.setattr(files, "LARGEST_CHUNK", 24)
     monkeypatch.setattr(baskets, "BLOCK_ITEMS", 4)
     monkeypatch.setattr(arrays, "BLOCK_ITEMS", 4)

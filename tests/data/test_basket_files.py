@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc import limits
-from pparm_smc.data.reading.reader import read, read_catalog, read_labels, resolve_layout
+from pparm_smc.data.reading.reader import read, resolve_layout
+from pparm_smc.data.reading.lists import read_catalog, read_labels
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, LimitError
 
@@ -188,7 +189,7 @@ def test_limits(rows, monkeypatch):
         rows(f"a\n{longest}x", "a.dat")
     with pytest.raises(LimitError, match="line 2: is longer than"):
         rows("1\n" + "1 " * (limits.MAX_LINE_BYTES // 2 + 1), "a.dat")
-    monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 2**20)
+    monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE", 2**20)
     with pytest.raises(LimitError, match="expands more than"):
         rows(gzip.compress(b"1\n" * 2**23), "a.dat.gz")
     monkeypatch.setattr(limits, "MAX_DISTINCT_ITEMS", 3)

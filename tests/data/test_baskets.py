@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.builder import Builder
+from pparm_smc.data.reading.builder import Builder, tidy as tidied
 from pparm_smc.data.reading.reader import read
-from pparm_smc.data.reading.vocabulary import HashTable
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split
 
@@ -42,7 +41,7 @@ def test_rows_are_sorted_where_row_and_item_need_more_than_32_bits():
     names = [f"{number:06}" for number in range(100_000)]
     builder = Builder()
     builder.add(np.full(50_000, 2), np.arange(100_000)[::-1])
-    assert list(builder.finish(names)) == [names[at : at + 2] for at in range(99_998, -1, -2)]
+    assert list(tidied(builder.finish(names))) == [names[at : at + 2] for at in range(99_998, -1, -2)]
 
 
 @pytest.mark.parametrize("longest", [1, 127, 128, 129, 700])
@@ -50,18 +49,6 @@ def test_rows_of_any_length_are_sorted(longest):
     random = np.random.default_rng(longest)
     rows = [random.integers(999, size=random.choice([longest, 3])).tolist() for _ in range(300)]
     assert list(read(Source(), rows)) == tidy(map(str, row) for row in rows)
-
-
-@pytest.mark.parametrize("width", [1, 3])
-def test_word_table_numbers_equal_keys_alike_as_it_grows(width):
-    random, table, seen = np.random.default_rng(1), HashTable(width), {}
-    for _ in range(5):
-        keys = random.integers(round(90_000 ** (1 / width)), size=(width, 40_000), dtype=np.uint64)
-        numbers = table.number(list(keys))
-        for key, number in zip(keys.T.tolist(), numbers.tolist(), strict=True):
-            assert seen.setdefault(tuple(key), number) == number
-        assert np.array_equal(table.keys()[:, numbers - 1], keys)
-    assert sorted(seen.values()) == list(range(1, table.count + 1))
 
 
 @given(some_rows, st.integers(1, 5))

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.bins import bin_labels
-from pparm_smc.data.reading.reader import read, read_catalog
+from pparm_smc.data.reading.reader import read
+from pparm_smc.data.reading.lists import read_catalog
 from pparm_smc.data.source import make_source
 from pparm_smc.data.writing.writer import rewrite
 from pparm_smc.errors import InputError
@@ -141,7 +142,7 @@ def test_names_with_commas_are_not_baskets(rows):
     "content", ["a;;\nb;;\n;;\n", ",0\n0,a\n1,b\n", '"","x"\n"1","a"\n"2","b"']
 )
 def test_catalogs_from_other_programs(save, content):
-    assert read_catalog(save(content).path) == ["a", "b"]
+    assert read_catalog(save(content).path, "utf-8") == ["a", "b"]
 
 
 @pytest.mark.parametrize("index", [pd.RangeIndex(5, 7), pd.Index([5, 6])])

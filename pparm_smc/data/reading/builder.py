@@ -50,14 +50,15 @@ def merge_rows(baskets: Baskets, owners: Integers, ids: list[str]) -> Baskets:
     Row r has the id `ids[owners[r]]`, and each id has a row.
     """
     steps = np.diff(owners, prepend=-1)
-    if (steps < 0).any():
+    if steps.min(initial=0) < 0:
         first = np.full(len(ids), len(owners))
         np.minimum.at(first, owners, np.arange(len(owners)))
-        order = np.argsort(first)
-        if (np.diff(order) < 0).any():
+        if (np.diff(first) < 0).any():
+            order = np.argsort(first)
             owners, ids = np.argsort(order).take(owners), [ids[at] for at in order.tolist()]
-        keys = np.repeat(owners.astype(np.int64) << 32, np.diff(baskets.offsets))
-        offsets = offsets_of(np.bincount(keys >> 32, minlength=len(ids)))
+        keys = np.repeat(owners.astype(np.int64), np.diff(baskets.offsets))
+        offsets = offsets_of(np.bincount(keys, minlength=len(ids)))
+        keys <<= 32
         keys |= baskets.items
         keys.sort()
         items = keys.astype(np.int32)

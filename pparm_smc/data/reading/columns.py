@@ -19,7 +19,11 @@ from pparm_smc.util.arrays import Integers, offsets_of, slices
 
 BLOCK_ROWS = 2**17
 _BLOCK_CELLS = 2**22
-_OTHER_TABLES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+_OTHER_TABLES = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
 
 
 class _Cells(NamedTuple):
@@ -52,23 +56,28 @@ def open_dataset(path: str) -> Any:
         return _with_keys(root, pa.unify_schemas(schemas, promote_options="permissive"), found)
 
 
+def with_index(name: str, data: Any, source: Source) -> Any:
+    """pandas stores an index that is a range as its bounds. It becomes a column if it is the id."""
+    named = {*map(str.casefold, source.id)} - {clean(n).casefold() for n in data.schema.names}
+    for level in _index(data):
+        is_named = isinstance(level, dict) and clean(level["name"]).casefold() in named
+        if is_named and not Path(name).is_dir():
+            labels = pa.array(np.arange(level["start"], level["stop"], level["step"]))
+            whole = data if isinstance(data, pa.Table) else data.to_table()
+            data = whole.append_column(clean(level["name"]), labels)
+    return data
+
+
 def open_arrow(name: str, data: Any, source: Source) -> Table:
     """An Arrow table, or a dataset."""
     with reading(name):
-        index = (data.schema.pandas_metadata or {}).get("index_columns", [])
-        named = {*map(str.casefold, source.id)} - {clean(n).casefold() for n in data.schema.names}
-        for level in index:  # pandas stores an index that is a range as its bounds alone
-            is_named = isinstance(level, dict) and clean(level["name"]).casefold() in named
-            if is_named and not Path(name).is_dir():
-                labels = pa.array(np.arange(level["start"], level["stop"], level["step"]))
-                whole = data if isinstance(data, pa.Table) else data.to_table()
-                data = whole.append_column(clean(level["name"]), labels)
+        data = with_index(name, data, source)
     return Table(
         name,
         list(map(clean, data.schema.names)),
         partial(arrow_blocks, name, data),
         kinds=list(map(_arrow_kind, data.schema.types)),
-        index=[clean(level) for level in index if isinstance(level, str)],
+        index=[clean(level) for level in _index(data) if isinstance(level, str)],
         decimal=None,
     )
 
@@ -128,6 +137,10 @@ def spelled(array: Any) -> list[str]:
     if pa.types.is_floating(array.type):  # a float32 keeps its short spelling only while it is one
         return list(map(clean, array.to_numpy(zero_copy_only=False)))
     return list(map(clean, array.to_pylist()))
+
+
+def _index(data: Any) -> list[Any]:
+    return list((data.schema.pandas_metadata or {}).get("index_columns", []))
 
 
 def _with_keys(root: Path, stored: Any, found: Any) -> Any:
@@ -201,7 +214,9 @@ def _frame_kind(values: Any) -> Kind:
         return "truth" if values.dtype.kind == "b" else "number"
     if isinstance(next((value for value in values if clean(value)), None), LISTS):
         return "list"
-    found = pd.api.types.infer_dtype(values)  # truth values with gaps are held as objects
+    if str(values.dtype) != "object":
+        return "text"
+    found = pd.api.types.infer_dtype(np.asarray(values))  # truth values with gaps are held as objects
     kinds: dict[str, Kind] = {"boolean": "truth", "empty": "truth"}
     return "number" if found in ("integer", "floating", "decimal") else kinds.get(found, "text")
 

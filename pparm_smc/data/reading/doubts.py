@@ -1,4 +1,4 @@
-"""All doubts about what parsed cells mean. Each stops with its cause and the options that settle it.
+"""All doubts about what parsed cells mean. Each stops with its cause and how to settle it.
 
 A check may look at any records, since it changes nothing: the data is read as written, or refused.
 """
@@ -56,13 +56,18 @@ def only_layout(table: Table, source: Source) -> Layout:
         return table.layout
     if isinstance(table, Sheet) and table.lead is not None:
         by_blanks = table.file and table.file.separator == BLANK
-        if by_blanks or table.header_row or source.split or _vary_throughout(table.head):
+        has_header = table.header_row or _has_numbered_columns(table, source)
+        if by_blanks or has_header or _vary_throughout(table.head):
+            return "basket"
+        if source.split and all(row.size == 1 + table.lead for row in table.head):
             return "basket"
     columns = table.item_columns(source)
     kinds = {table.kinds[at] for at in columns} if table.kinds else set()
     if kinds == {"list"} and len(columns) == 1:
         return "basket"
-    if kinds == {"truth"} or ({"number"} <= kinds <= {"number", "truth"} and not source.named_columns()):
+    if kinds == {"truth"} or (
+        {"number"} <= kinds <= {"number", "truth"} and not source.named_columns()
+    ):
         return "onehot"  # any other number than 0 or 1 is then refused, by name
     if not source.named_columns() or table.lead is not None:
         raise InputError(f"{table.name}: could have several layouts. Give {_LAYOUTS}")
@@ -70,7 +75,7 @@ def only_layout(table: Table, source: Source) -> Layout:
         return "table"
     values: set[str] = set()
     for block in table.blocks(Wanted(list(columns))):
-        block = block.only(np.isin(block.columns, list(columns)))
+        block = block.select(list(columns))
         if not kinds and (np.diff(block.columns)[np.diff(block.rows) == 0] == 0).any():
             raise InputError(f"{table.name}: has lists. Give {_LAYOUTS}")
         if values := _values(block, np.unique(block.codes)[:_SAMPLE], source):
@@ -82,11 +87,13 @@ def only_layout(table: Table, source: Source) -> Layout:
     raise InputError(f"{table.name}: its cells are 0/1 or true/false. {_ONEHOT_OR_TABLE}")
 
 
-def check_coded_numbers(table: Table, source: Source, block: Block) -> None:
+def check_coded_numbers(
+    table: Table, source: Source, block: Block, columns: Collection[int]
+) -> None:
     """Columns of numbers are one-hot or a table by their values, so each row must agree."""
     if source.layout or source.bins or not table.kinds:
         return
-    if {table.kinds[at] for at in table.item_columns(source)} <= {"number", "truth"}:
+    if {table.kinds[at] for at in columns} <= {"number", "truth"}:
         texts = [text.lower() for text in block.texts.to_pylist()]
         absent = np.array([text in ("", *source.missing) for text in texts], dtype=bool)
         coded = np.array([text not in _BINARY for text in texts], dtype=bool) & ~absent
@@ -106,15 +113,12 @@ def check_head(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     if header := sheet.header_row:
         names = {*header.cells} - {""}
         recurs = header.cells[0] and any(names.intersection(row.cells) for row in rows)
-        if recurs or any(row.size > header.size or (sheet.lead and not row.cells[0]) for row in rows):
+        if recurs or any(
+            row.size > header.size or (sheet.lead and not row.cells[0]) for row in rows
+        ):
             raise _heading_or_record(sheet, [header])
-    elif len(rows) > 1 and source.skip is None and not source.no_header:
-        # pandas numbers the columns from 0, after the name of its index if that has one.
-        first, size = rows[0].cells, rows[0].size
-        counted = [str(at) for at in range(size)]
-        is_even = size > 1 and all(row.size == size for row in rows)
-        if is_even and (first == counted or (size > 2 and first[1:] == counted[:-1] and not first[0].isdigit())):
-            raise _heading_or_record(sheet, rows[:1])
+    elif _has_numbered_columns(sheet, source):
+        raise _heading_or_record(sheet, rows[:1])
     if not sheet.lead and not source.no_id:
         _check_first_column(sheet)
 
@@ -122,12 +126,17 @@ def check_head(sheet: Sheet, source: Source, layout: Layout | None) -> None:
 def check_ends(sheet: Sheet, source: Source, layout: Layout, records: Baskets) -> None:
     """Are the first records and the last one really records?"""
     settled = source.skip_rows is not None or (
-        not sheet.header_row and (source.skip is not None or (source.no_header and layout == "basket"))
+        not sheet.header_row
+        and (source.skip is not None or (source.no_header and layout == "basket"))
     )
     if not settled and (odd := _odd_rows(sheet, source, layout, records)):
         raise _heading_or_record(sheet, sheet.head[:odd])
     last = sheet.last
-    if last and source.skip_footer is None and _FOOTER.fullmatch(label := next(filter(None, last.cells), "")):
+    if (
+        last
+        and source.skip_footer is None
+        and _FOOTER.fullmatch(label := next(filter(None, last.cells), ""))
+    ):
         raise InputError(
             f"{_place(sheet, last)}: {shown(label)} could start a row of totals or a footnote. "
             "Give --skip-footer 1 to pass over it, or --skip-footer 0 to read it"
@@ -175,12 +184,12 @@ def check_values(
     if source.split is None and sample:
         _check_lists(table, source, layout, columns, sample, len(values), records)
     tags = [value for value in sample if value[0] in "#%@"]
-    if tags and isinstance(table, Sheet) and table.file and table.file.separator == BLANK:
-        if source.skip is None and 2 * len(sample) < len(values) + len(tags):
-            raise InputError(
-                f"{table.locate(tags[0], columns)}: {shown(tags[0])} could start a comment among "
-                "numbers. Start a comment with '# ', or give --skip 0 if it is an item"
-            )
+    by_blanks = isinstance(table, Sheet) and table.file and table.file.separator == BLANK
+    if tags and by_blanks and source.skip is None and 2 * len(sample) < len(values) + len(tags):
+        raise InputError(
+            f"{table.locate(tags[0], columns)}: {shown(tags[0])} could start a comment among "
+            "numbers. Start a comment with '# ', or give --skip 0 if it is an item"
+        )
 
 
 def check_decimal_mark(table: Table, source: Source, column: int, bins: Bins) -> None:
@@ -239,7 +248,7 @@ def _check_lists(
 def _packed(values: list[str], mark: str, layout: Layout) -> list[str]:
     """The values with this mark, if mostly what follows the mark also starts some value."""
     lists = {value: [part.strip() for part in value.split(mark)] for value in values}
-    firsts = {parts[0] for parts in lists.values()}
+    firsts = {parts[0] for parts in lists.values()} - {""}
     marked = [value for value in values if mark in value]
     if layout == "table":  # or decimal commas would count
         marked = [value for value in marked if not re.fullmatch(r"-?[\d.]+,\d+", value)]
@@ -250,13 +259,29 @@ def _packed(values: list[str], mark: str, layout: Layout) -> list[str]:
     return marked if len(marked) > 1 and 2 * fitting >= len(marked) else []
 
 
+def _has_numbered_columns(sheet: Sheet, source: Source) -> bool:
+    """pandas numbers the columns from 0, after the name of its index if that has one."""
+    rows = sheet.head
+    if len(rows) < 2 or source.skip is not None or source.no_header:
+        return False
+    first, size = rows[0].cells, rows[0].size
+    names = first[1:] if size > 2 and not first[0].isdigit() else first
+    is_even = len(names) > 1 and all(row.size == size for row in rows)
+    return is_even and names == [str(at) for at in range(len(names))]
+
+
 def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     header, rows = sheet.header_row, sheet.head
     is_named = not all(map(str.isdigit, source.named_columns()))
     if not header or not rows or is_named or source.skip is not None:
         return
     columns = [
-        {cell for row in rows for cell in row.cells[at : at + 1] if cell and row.cells != header.cells}
+        {
+            cell
+            for row in rows
+            for cell in row.cells[at : at + 1]
+            if cell and row.cells != header.cells
+        }
         for at in range(len(sheet.header))
     ]
     named = [(name, values) for name, values in zip(sheet.header, columns, strict=True) if name]
@@ -269,7 +294,7 @@ def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     if is_record:
         raise InputError(
             f"{_place(sheet, header)}: the header {shown(' '.join(header.cells))} looks like a "
-            f"record. Give --no-header if it is one, or --skip {header.line - 1} if it is the header"
+            f"record. Give --no-header if it is one, or --skip {header.line - 1} if it is not"
         )
     # A title as wide as its table shows by an empty row, and then names that never recur.
     later = {cell for row in rows[1:] for cell in row.cells}
@@ -288,7 +313,7 @@ def _check_first_column(sheet: Sheet) -> None:
         if len(body) <= _FEWEST or not all(found) or all(row.filled == 1 for row in body):
             continue
         numbers = [int(match[2]) for match in found if match]
-        if all(number == row.filled - 1 for number, row in zip(numbers, body, strict=True)):
+        if len(set(numbers)) > 1 and numbers == [row.filled - 1 for row in body]:
             cause = "gives the number of items in each row"
         elif all(low < high for low, high in pairwise(numbers)):
             cause = "counts up"
@@ -323,6 +348,10 @@ def _odd_rows(sheet: Sheet, source: Source, layout: Layout, records: Baskets) ->
     counts = records.item_counts()
     odd = int(np.argmin([*_are_lone(first, counts), False]))
     if not odd or layout == "onehot":
+        return 0
+    # A heading has words, and the one of a table has no number.
+    cells = [_are_numbers([cell]) for cell in rows[0].cells if cell not in nothing]
+    if all(cells) or (any(cells) and sheet.lead is None):
         return 0
     set_apart = gaps[:1] == [odd] and 4 * len(gaps) < len(rows)
     others = int(_are_lone(records, counts).sum()) - odd
@@ -369,7 +398,7 @@ def _vary_throughout(rows: list[Row]) -> bool:
         fitting = sum(len(other.cells) <= width <= other.size for other in body)
         numbered = body and all(each.size == width + 1 and each.cells[0].isdigit() for each in body)
         if all(len(title.cells) < width for title in rows[:at]) and (
-            2 * fitting > len(body) or numbered
+            (2 * fitting > len(body) and width > 1) or numbered
         ):
             return False
     return True

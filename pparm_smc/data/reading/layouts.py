@@ -3,11 +3,13 @@
 import ast
 import json
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import repeat
+from itertools import compress, count, repeat
+from operator import is_
 
 import numpy as np
 import pyarrow as pa
@@ -58,8 +60,7 @@ class Reading:
         named = [column.column for column in self.ids]
         columns = list(self.items.columns)
         marks = set(columns if layout == "onehot" else ())
-        builder, is_item = Builder(), np.zeros(len(table.header), dtype=bool)
-        is_item[columns] = True
+        builder = Builder()
         for block in table.blocks(Wanted([*named, *columns], list(self.items.bins), marks)):
             if source.drop_missing_ids:
                 for column in self.ids:
@@ -67,7 +68,7 @@ class Reading:
             for column in self.ids:
                 column.add(block)
             if table.lead != 0:
-                block = block.only(block.columns > 0 if table.lead else is_item[block.columns])
+                block = block.only(block.columns > 0) if table.lead else block.select(columns)
             builder.add(*self.items.read(block))
         self.rows = builder.finish(self.items.meanings())
 
@@ -90,6 +91,8 @@ class Reading:
 
     def check(self, records: Baskets) -> None:
         table, source = self.table, self.source
+        if isinstance(table, Sheet):
+            doubts.check_ends(table, source, self.layout, records)
         for ids in self.ids:
             doubts.check_ids(table, source, ids.column, ids.unusual, ids.texts)
         for column, values in self.items.values.items():
@@ -97,8 +100,6 @@ class Reading:
             doubts.check_values(table, source, self.layout, columns, values, records)
         for column, bins in self.items.bins.items():
             doubts.check_decimal_mark(table, source, column, bins)
-        if isinstance(table, Sheet):
-            doubts.check_ends(table, source, self.layout, records)
 
 
 def item_header(table: Table, source: Source, layout: Layout) -> tuple[str, ...]:
@@ -157,19 +158,17 @@ class _Ids:
 
     def read(self, block: Block) -> tuple[Texts, Integers, np.ndarray]:
         """A block's distinct ids, the code of each row's, and which rows have none."""
-        cells = np.flatnonzero(block.columns == self.column)
-        rows = block.rows.take(cells)
-        if (twice := np.flatnonzero(rows[1:] == rows[:-1])).size:
-            raise InputError(f"{self.table.place(block, cells[twice[0]])}: an id is not a list")
-        used, codes = distinct(block.codes.take(cells), len(block.texts))
-        texts, empty = block.texts.take(to_arrow(used)), np.ones(len(block), dtype=bool)
-        empty[rows] = False
+        own = block.select([self.column])
+        if own.lengths.max(initial=0) > 1:
+            raise InputError(f"{block.place(int(np.argmax(own.lengths)))}: an id is not a list")
+        used, codes = distinct(own.codes, len(own.texts))
+        texts, empty = own.texts.take(to_arrow(used)), own.lengths == 0
         if not self._are_plain(texts):
             values: list[str] = []
-            with _placed(lambda: self.table.place(block, cells[np.argmax(codes == len(values))])):
+            with _placed(lambda: self.table.place(own, int(np.argmax(codes == len(values))))):
                 values.extend(map(_value, texts.to_pylist(), repeat(self.source)))
             self.unusual.update(filter(doubts.is_unusual, values))
-            empty[rows] = np.array([not value for value in values])[codes]
+            empty[own.rows] = np.array([not value for value in values], dtype=bool)[codes]
             texts = to_texts(values)
         return texts, codes, empty
 
@@ -187,10 +186,18 @@ class _Ids:
         self._count += len(texts)
 
     def finish(self) -> tuple[Integers, list[str]]:
-        encoded = pa.concat_arrays(self._texts).dictionary_encode()
-        owners = to_numpy(encoded.indices).take(np.concatenate(self._codes))
-        self._texts, self._codes, self.texts = [], [], encoded.dictionary.to_pylist()
-        return owners, self.texts
+        texts, owners = pa.concat_arrays(self._texts), np.concatenate(self._codes)
+        self._texts, self._codes = [], []
+        steps = np.diff(to_numpy(pc.binary_length(texts)))
+        rising = (steps > 0) | ((steps == 0) & flags(pc.less_equal(texts[:-1], texts[1:])))
+        if len(texts) and rising.all():  # as serial numbers are, which then need no hashing
+            is_new = np.append(True, flags(pc.not_equal(texts[:-1], texts[1:])))
+            codes, texts = np.cumsum(is_new) - 1, texts.take(to_arrow(np.flatnonzero(is_new)))
+        else:
+            encoded = texts.dictionary_encode()
+            codes, texts = to_numpy(encoded.indices), encoded.dictionary
+        self.texts = texts.to_pylist()
+        return codes.take(owners), self.texts
 
     def _are_plain(self, texts: Texts) -> bool:
         """Whether all are short, of ASCII without blanks, no floats and no marks."""
@@ -215,39 +222,36 @@ class _Items:
         }
         self.values: dict[int, dict[str, int]] = defaultdict(dict)  # by column, in a table
         self._names = {"": 0}
-        self._known: dict[object, list[int]] = {}
+        self._known: dict[object, int] = {}
+        # With --split, a cell stands for a list, whose members are codes.
+        self._members, self._ends = array("i"), array("q", [0])
 
     def read(self, block: Block) -> tuple[Integers, Integers]:
         """The number of items in each row, and their codes end to end."""
         self._check_named(block)
-        keys, size = block.codes, len(block.texts)
+        keys, size, width = block.codes, max(1, len(block.texts)), 1
         if self.layout == "table":
-            keys = block.columns.astype(np.int64) * size + keys
-            doubts.check_coded_numbers(self.table, self.source, block)
-        pairs, which = distinct(keys, size * (len(self.table.header) if self.layout == "table" else 1))
-        columns, codes = np.divmod(pairs, max(1, size))
-        texts = block.texts.take(to_arrow(codes))
+            keys, width = block.columns.astype(np.int64) * size + keys, len(self.table.header)
+            doubts.check_coded_numbers(self.table, self.source, block, self.columns)
+        pairs, which = distinct(keys, size * width)
+        columns, texts = pairs // size, block.texts.take(to_arrow(pairs % size))
         items = self._binned(columns, texts)
         rest = np.flatnonzero(items < 0)
         cells = texts.take(to_arrow(rest)).to_pylist()
-        if self.layout == "table":
-            cells = list(zip(columns[rest].tolist(), cells, strict=True))
-        at = 0
+        known = list(zip(columns[rest].tolist(), cells, strict=True)) if width > 1 else cells
+        found = list(map(self._known.get, known))
         with _placed(lambda: self.table.place(block, int(np.argmax(which == rest[at])))):
-            for at, cell in enumerate(cells):  # noqa: B007
-                if cell not in self._known:
-                    self._known[cell] = self._learn(*(cell if type(cell) is tuple else (0, cell)))
+            for at in compress(count(), map(is_, found, repeat(None))):
+                column = known[at][0] if width > 1 else 0
+                found[at] = self._known[known[at]] = self._learn(column, cells[at])
         check_distinct(len(self._names) - 1, self.table.name)
-        found = list(map(self._known.__getitem__, cells))
-        members = np.array([code for each in found for code in each], dtype=np.int32)
-        if len(members) == len(found):
-            items[rest] = members
+        items[rest] = found
+        if not self.source.split:
             return block.lengths, items.take(which)
-        starts, counts = np.arange(len(pairs)), np.ones(len(pairs), dtype=np.int64)
-        counts[rest] = list(map(len, found))
-        starts[rest] = len(pairs) + offsets_of(counts[rest])[:-1]
-        lengths = np.diff(offsets_of(counts[which])[block.offsets])
-        return lengths, np.concatenate([items, members])[ranges(starts[which], counts[which])]
+        ends, items = np.asarray(self._ends), items.take(which)
+        counts = ends[items + 1] - ends[items]
+        members = np.asarray(self._members)[ranges(ends[items], counts)]
+        return np.diff(offsets_of(counts)[block.offsets]), members
 
     def meanings(self) -> list[str]:
         """The item that each code stands for."""
@@ -275,19 +279,26 @@ class _Items:
             found = bins.plain(values)
             found[flags(pc.is_in(values, to_texts(self.source.missing)))] = -1
             for at in np.unique(found[found >= 0]).tolist():
-                items[here[found == at]] = self._code(column, bins.labels[at])
+                items[here[found == at]] = self._cell([self._code(column, bins.labels[at])])
         return items
 
-    def _learn(self, column: int, text: str) -> list[int]:
+    def _learn(self, column: int, text: str) -> int:
         source = self.source
         if column in self.bins:
             value = _value(text, source)
-            value = value if value in ("", UNKNOWN) else self.bins[column].label(value)
-            return [self._code(column, value)]
-        parts = [text]
-        if source.split and clean(text) not in source.missing:
-            parts = split_cell(clean(text), source.split)
-        return [self._code(column, _value(part, source)) for part in parts] or [0]
+            values = [value if value in ("", UNKNOWN) else self.bins[column].label(value)]
+        elif source.split and clean(text) not in source.missing:
+            values = [_value(part, source) for part in split_cell(clean(text), source.split)]
+        else:
+            values = [_value(text, source)]
+        return self._cell([self._code(column, value) for value in values])
+
+    def _cell(self, codes: list[int]) -> int:
+        if not self.source.split:
+            return codes[0]
+        self._members.extend(codes)
+        self._ends.append(len(self._members))
+        return len(self._ends) - 2
 
     def _code(self, column: int, value: str) -> int:
         values = self.values[column]

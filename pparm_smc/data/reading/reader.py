@@ -42,7 +42,7 @@ def read(
         )
     if isinstance(data, Baskets):
         baskets = data
-    elif data is None or _is_table(data, source):
+    elif data is None or is_table(data, source):
         return read_table(open_table(source, data), source, need_ids=need_ids)
     else:  # what a program hands over as baskets leaves no doubt
         table = rows.open_objects(data, source)
@@ -83,7 +83,7 @@ def read_table(
 
 def resolve_layout(source: Source, data: object = None) -> Layout:
     """The layout that `read` takes: the stated one, or the only one that the data can have."""
-    if data is not None and not _is_table(data, source):
+    if data is not None and not is_table(data, source):
         return "basket"
     return _stated_layout(source) or layout_of(open_table(source, data), source)
 
@@ -122,7 +122,7 @@ def _stated_layout(source: Source) -> Layout | None:
     return source.layout or ("long" if source.item else "table" if source.bins else None)
 
 
-def _is_table(data: object, source: Source) -> bool:
+def is_table(data: object, source: Source) -> bool:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
         return data.ndim == 2 or bool(source.id)  # the ids of a Series are its index

@@ -247,7 +247,11 @@ def _keyed_blocks(where: str, rows: Iterable[tuple[int, Iterable[tuple[int, Any]
     blocks, rows = [], iter(rows)
     while run := list(islice(rows, _BLOCK_ROWS)):
         cells = [
-            [(at, each) for at, value in row for each in (value if type(value) is list else [value])]
+            [
+                (at, each)
+                for at, value in row
+                for each in (value if type(value) is list else [value])
+            ]
             for _, row in run
         ]
         values = [[value for _, value in row] for row in cells]

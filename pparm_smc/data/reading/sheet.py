@@ -38,7 +38,7 @@ class Sheet(Table):
         file: TextFile | None = None,
     ) -> None:
         super().__init__(name, [], self._records, has_numbers=file is None)
-        self.file, self._rows, self._source = file, rows, source
+        self.file, self.rows, self._source = file, rows, source
         self.header_row: Row | None = None
         self.last: Row | None = None  # once all is read: the last record, if its label is unique
         self._is_from_r = False
@@ -87,18 +87,18 @@ class Sheet(Table):
         self._is_from_r = line[0] == line[-1] == '"' and row.size == len(row.cells)
         # R's write.table gives the row numbers no cell in the header.
         numbers = {each.cells[0] for each in self.head if each.size == row.size + 1}
-        if self._is_from_r and any(len(each.cells) > row.size for each in self.head):
-            if len(numbers) == len(self.head) and all(map(str.isdigit, numbers)):
-                self.header = ["", *row.cells]
+        is_numbered = len(numbers) == len(self.head) and all(map(str.isdigit, numbers))
+        if self._is_from_r and is_numbered and any(each.cells[row.size :] for each in self.head):
+            self.header = ["", *row.cells]
         if row.size == len(self.header) == 1 and not source.separator:
             file.separator = NO_SEPARATOR  # one column, in which a comma may be a decimal mark
-            self.head = [each for each in _head(self._rows()) if each.line > row.line]
+            self.head = [each for each in _head(self.rows()) if each.line > row.line]
         else:
             file.check_header(row.line)
 
     def _records(self, wanted: Wanted) -> Iterator[Block]:
         last = None
-        for block in filter(len, _without_last(self._rows(), self._source.skip_footer or 0)):
+        for block in filter(len, _without_last(self.rows(), self._source.skip_footer or 0)):
             if block.lines[0] < self._start:
                 block = block.take(np.flatnonzero(block.lines >= self._start))
             if self.lead is None:
@@ -146,11 +146,14 @@ class Sheet(Table):
         """The rows that equal the header."""
         names = self.header_row.cells if self.header_row else []
         rows = np.flatnonzero(block.lengths >= len(names))
-        texts = pc.utf8_trim_whitespace(block.texts)
-        for column, name in reversed(list(enumerate(names))):
+        for column, name in enumerate(names):
             if len(rows):
-                same = flags(pc.is_in(texts, to_texts([name])))
-                rows = rows[same.take(block.codes.take(block.offsets.take(rows) + column))]
+                same = flags(pc.equal(block.trimmed, to_texts([name])[0]))
+                rows = (
+                    rows[same[block.codes[block.offsets[rows] + column]]]
+                    if same.any()
+                    else rows[:0]
+                )
         return rows
 
 

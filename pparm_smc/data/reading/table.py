@@ -98,7 +98,7 @@ class Block:
         codes, texts = encode(list(chain.from_iterable(rows)))
         offsets = offsets_of(np.fromiter(map(len, rows), np.int64, len(rows)))
         try:
-            return cls(where, np.asarray(lines), offsets, codes, to_texts(texts))
+            return cls(where, np.array(lines, np.int64), offsets, codes, to_texts(texts))
         except UnicodeEncodeError as error:
             row = np.searchsorted(offsets, np.argmax(codes == texts.index(error.object)), "right")
             problem = f"{shown(error.object)} is not valid Unicode"
@@ -112,6 +112,16 @@ class Block:
         return np.diff(self.offsets)
 
     @cached_property
+    def width(self) -> int:
+        """The number of columns where the cells fill a rectangle, else 0."""
+        is_even = self.stated is None and len(self) and (self.lengths == self.lengths[0]).all()
+        return int(self.lengths[0]) if is_even else 0
+
+    @cached_property
+    def trimmed(self) -> Texts:
+        return pc.utf8_trim_whitespace(self.texts)
+
+    @cached_property
     def rows(self) -> Integers:
         """The row of each cell."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
@@ -121,14 +131,14 @@ class Block:
         """The column of each cell."""
         if self.stated is not None:
             return self.stated
-        if len(self) and (self.lengths == self.lengths[0]).all():
-            return np.tile(np.arange(self.lengths[0], dtype=np.int32), len(self))
+        if self.width:
+            return np.tile(np.arange(self.width, dtype=np.int32), len(self))
         return np.arange(len(self.codes)) - np.repeat(self.offsets[:-1], self.lengths)
 
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
         """Which of the texts are more than blanks."""
-        return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(self.texts))) > 0
+        return to_numpy(pc.binary_length(self.trimmed)) > 0
 
     def place(self, row: int) -> str:
         return f"{self.where} {self.lines[row : row + 1].tolist()[0]!r}"
@@ -158,6 +168,14 @@ class Block:
         cells = np.flatnonzero(kept)
         offsets = offsets_of(np.bincount(self.rows.take(cells), minlength=len(self)))
         codes, stated = self.codes.take(cells), self.columns.take(cells)
+        return replace(self, offsets=offsets, codes=codes, stated=stated)
+
+    def select(self, columns: Sequence[int]) -> "Block":
+        """The same rows with the cells of some columns, which are given in rising order."""
+        if self.width <= columns[-1]:
+            return self.only(np.isin(self.columns, columns, kind="table"))
+        codes = self.codes.reshape(-1, self.width).take(columns, axis=1).ravel()
+        offsets, stated = np.arange(len(self) + 1) * len(columns), np.tile(columns, len(self))
         return replace(self, offsets=offsets, codes=codes, stated=stated)
 
     def without_empty_rows(self) -> "Block":
@@ -247,7 +265,9 @@ class Table:
         """Where a value first stands. It reads again, so that no place is kept for each value."""
         for block in self.blocks(Wanted(columns)):
             texts: Iterator[str] = map(clean, block.texts.to_pylist())
-            hits = [at for at, text in enumerate(texts) if text == value or (within and value in text)]
+            hits = [
+                at for at, text in enumerate(texts) if text == value or (within and value in text)
+            ]
             found = np.isin(block.codes, hits)
             if self.lead is None:
                 found &= np.isin(block.columns, columns)

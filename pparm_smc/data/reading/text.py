@@ -252,7 +252,7 @@ def _lines(text: str) -> Texts:
 def _interleaved(block: Block, rows: dict[int, list[str]]) -> Block:
     """With further rows, each put at its line."""
     more = Block.of(block.where, list(rows), list(rows.values()))
-    lines = np.concatenate([block.lines, more.lines]).astype(np.int64)
+    lines = np.concatenate([block.lines, more.lines])
     offsets = offsets_of(np.concatenate([block.lengths, more.lengths]))
     codes = np.concatenate([block.codes, more.codes + len(block.texts)])
     texts = pa.concat_arrays([block.texts, more.texts])

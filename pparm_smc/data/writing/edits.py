@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.names import UNKNOWN, shown
+from pparm_smc.data.names import TRUTH, UNKNOWN, shown
 from pparm_smc.data.reading.bins import bin_labels
-from pparm_smc.data.reading.builder import merge_rows
-from pparm_smc.data.reading.layouts import ABSENT, PRESENT, TRUTH, read_rows
+from pparm_smc.data.reading.builder import merge_rows, tidy
+from pparm_smc.data.reading.layouts import Reading
+from pparm_smc.data.reading.sheet import Sheet
 from pparm_smc.data.reading.table import Table
-from pparm_smc.data.reading.text.file import TextTable
 from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of
@@ -23,6 +23,7 @@ Edits = dict[int, list[Change]]  # a row is written once for each change: never,
 Editor = Callable[[list[list[str]], list[str]], list[list[Change]]]
 
 _FALSE_FOR = {"1": "0", "1.0": "0.0", "true": "false", "True": "False", "TRUE": "FALSE"}
+_FALSE_FOR |= {"yes": "no", "Yes": "No", "y": "n", "Y": "N", "t": "f", "x": "", "X": ""}
 
 
 def plan_edits(
@@ -33,10 +34,12 @@ def plan_edits(
     kept_rows: Integers | None,
     bare: bool,
 ) -> Edits:
-    rows, owners, ids = read_rows(table, source, layout)
+    reading = Reading(table, source, layout)
+    rows = tidy(reading.rows)
     records, record_of_row = rows, np.arange(len(rows))
     if source.id:
-        records = merge_rows(rows, owners, ids)
+        owners, ids = reading.owners()
+        records = merge_rows(rows.take(record_of_row), owners, ids)  # it sorts a copy in place
         numbers = {name: number for number, name in enumerate(records.ids or [])}
         record_of_row = np.array([numbers.get(name, -1) for name in ids])[owners]
     kept = np.arange(len(records)) if kept_rows is None else np.asarray(kept_rows)
@@ -169,14 +172,15 @@ class _Wide:
         if not cuts or label not in bin_labels(cuts):
             return None
         number = [f"{Decimal(cuts[0]) - 1:f}", *cuts][bin_labels(cuts).index(label)]
-        return number.replace(".", self._source.decimal or self._table.decimal or ",")
+        usual = "." if self._table.kinds else self._table.decimal or ","
+        return number.replace(".", self._source.decimal or usual)
 
     def _spellings(self) -> tuple[str, str]:
         """How the table writes true and false, so that new cells do not stand out."""
-        rows = self._table.first_rows if isinstance(self._table, TextTable) else []
+        rows = self._table.head if isinstance(self._table, Sheet) else []
         columns = self._columns.values()
         seen = Counter("".join(row.cells[at : at + 1]) for row in rows for at in columns)
         common = [text for text, _ in seen.most_common()]
-        true = next((text for text in common if TRUTH.get(text.lower()) == PRESENT), "1")
-        falses = (text for text in common if not text or TRUTH.get(text.lower()) == ABSENT)
+        true = next((text for text in common if TRUTH.get(text.lower())), "1")
+        falses = (text for text in common if not text or TRUTH.get(text.lower()) is False)
         return true, next(falses, _FALSE_FOR.get(true, "0"))

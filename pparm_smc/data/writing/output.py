@@ -14,20 +14,18 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import EMPTY_MARK
 from pparm_smc.data.reading.builder import sort_rows
 from pparm_smc.data.source import BLANK, is_gzip
-from pparm_smc.errors import require
 from pparm_smc.util.files import atomic_write
 from pparm_smc.util.text import quoted
 
 _UNSAFE_AMONG_BLANKS = re.compile(r'[\s,;"]|^[#%@]|^$')
-_UNSAFE_IN_CSV = re.compile(r'[\t\n,;|"]|^# |^NA$|^\d+ [\d ]+$')
+_UNSAFE_IN_CSV = re.compile(r'[\t\n,;|"]|^# |^\d+ [\d ]+$')
 
 
-def as_cell(text: str, separator: str) -> str:
+def as_cell(text: str, separator: str, *, in_basket: bool = False) -> str:
     """In quotes, where a reader could otherwise take it for something else."""
     unsafe = _UNSAFE_AMONG_BLANKS if separator == BLANK else _UNSAFE_IN_CSV
-    return (
-        quoted(text) if text != EMPTY_MARK and (separator in text or unsafe.search(text)) else text
-    )
+    splits = separator in text or (in_basket and separator == "\t" and " " in text)
+    return quoted(text) if text != EMPTY_MARK and (splits or unsafe.search(text)) else text
 
 
 def basket_lines(baskets: Baskets, cells: Sequence[str], separator: str) -> Iterator[str]:
@@ -50,7 +48,8 @@ def basket_lines(baskets: Baskets, cells: Sequence[str], separator: str) -> Iter
 
 def as_lists(baskets: Baskets) -> Any:
     """An Arrow column with a list of names for each basket."""
-    arrow = require("pyarrow", "parquet")
+    import pyarrow as arrow
+
     names = arrow.array(baskets.names, arrow.string())
     chunks = [
         arrow.ListArray.from_arrays(bounds.astype(np.int32), names.take(items))
@@ -60,8 +59,10 @@ def as_lists(baskets: Baskets) -> Any:
 
 
 def write_parquet(path: Path, table: Any) -> None:
+    import pyarrow.parquet as pq
+
     with atomic_write(path) as stream:
-        require("pyarrow.parquet", "parquet").write_table(table, stream)
+        pq.write_table(table, stream)
 
 
 def write_text(path: Path, blocks: Iterable[str], encoding: str = "utf-8") -> None:

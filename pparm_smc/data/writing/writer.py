@@ -5,17 +5,17 @@ import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, clean, shown
-from pparm_smc.data.reading.reader import open_data, read, resolve_layout
-from pparm_smc.data.reading.text.file import TextFile, TextTable
-from pparm_smc.data.reading.vocabulary import name_problem
-from pparm_smc.data.source import BLANK, Layout, Source, file_type, is_gzip, is_parquet
+from pparm_smc.data.names import EMPTY_MARK, UNKNOWN, check_name, clean, shown
+from pparm_smc.data.reading.columns import open_arrow, open_dataset, reading, with_index
+from pparm_smc.data.reading.reader import open_table, read_table, resolve_layout
+from pparm_smc.data.reading.sheet import Sheet
+from pparm_smc.data.source import BLANK, STDIN, Layout, Source, file_type, is_gzip, is_parquet
 from pparm_smc.data.writing.edits import plan_edits
 from pparm_smc.data.writing.output import as_cell, as_lists, basket_lines, write_parquet, write_text
 from pparm_smc.data.writing.patch import (
@@ -25,11 +25,12 @@ from pparm_smc.data.writing.patch import (
     patched_text,
     styled,
 )
-from pparm_smc.errors import InputError, require
+from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
 from pparm_smc.util.files import atomic_write, check_output
 
 _SEPARATORS = {".dat": BLANK, ".txt": BLANK, ".csv": ",", ".tsv": "\t"}
+_READ_ONLY = (".xlsx", ".xlsm", ".arff", ".jsonl", ".ndjson", ".zip")
 
 
 def write_baskets(path: str | os.PathLike[str], baskets: Baskets) -> None:
@@ -41,7 +42,8 @@ def write_baskets(path: str | os.PathLike[str], baskets: Baskets) -> None:
     if separator is None and (is_gzip(path) or not is_parquet(path)):
         raise InputError(f"{path}: name a .dat, .txt, .csv or .tsv file, its .gz, or a .parquet")
     for name in baskets.names:
-        lost = name in ("", EMPTY_MARK) or name != clean(name) or name_problem(name)
+        check_name(name)
+        lost = name in ("", EMPTY_MARK) or name != clean(name)
         if lost or (separator and re.search("[\r\ufeff]|^sep=.$", name)):
             raise InputError(f"{path}: the item {shown(name)} would not read back")
         if separator == BLANK and as_cell(name, BLANK) != name:
@@ -50,7 +52,7 @@ def write_baskets(path: str | os.PathLike[str], baskets: Baskets) -> None:
         cells = [as_cell(name, separator) for name in baskets.names]
         write_text(path, basket_lines(baskets, cells, separator))
     else:
-        write_parquet(path, require("pyarrow", "parquet").table({"items": as_lists(baskets)}))
+        write_parquet(path, pa.table({"items": as_lists(baskets)}))
 
 
 def rewrite(
@@ -95,6 +97,20 @@ def check_rewrite(source: Source, path: Path) -> bool:
         wanted, same = ".parquet", is_parquet(path) and not is_gzip(path)
     else:
         wanted, same = file_type(original), file_type(original) == file_type(path)
+    obstacle = (
+        (source.path == STDIN and "standard input")
+        or (wanted in _READ_ONLY and f"a {wanted} file")
+        or (source.split and "a file whose cells are --split")
+        or (source.drop_missing_ids and "a file that is read with --drop-missing-ids")
+    )
+    if obstacle:
+        is_basket_file = file_type(path) in _SEPARATORS or is_parquet(path)
+        if source.id or not is_basket_file or resolve_layout(source) != "basket":
+            raise InputError(
+                f"{path}: {obstacle} cannot be written back. Save the data as a plain CSV or "
+                "Parquet file first. Baskets without ids can also go to a .csv or .dat file"
+            )
+        return True
     if not same and (source.id or resolve_layout(source) != "basket"):
         raise InputError(f"{path}: the output keeps the input's layout, so name a {wanted} file")
     return not same
@@ -108,27 +124,29 @@ def _write_like(
     kept_rows: Integers | None,
     bare: bool,
 ) -> None:
-    opened: Any = open_data(source)
-    if not isinstance(opened, TextFile):
+    if is_parquet(name := str(source.path)):
+        with reading(name):
+            whole = with_index(name, open_dataset(name).to_table(), source)
+        table = open_arrow(name, whole, source)
         if layout == "basket":
-            arrow = patched_lists(opened, source, edited, kept_rows)
+            whole = patched_lists(whole, table, source, edited, kept_rows)
         else:
-            arrow = patched_table(
-                opened, plan_edits(opened, source, layout, edited, kept_rows, bare)
-            )
-        write_parquet(path, arrow)
+            whole = patched_table(whole, plan_edits(table, source, layout, edited, kept_rows, bare))
+        write_parquet(path, whole)
         return
-    if layout == "basket" or not opened.rows:
-        blocks = patched_baskets(opened, edited)
+    sheet = open_table(source)
+    assert isinstance(sheet, Sheet) and sheet.file
+    if layout == "basket" or not sheet.header:
+        blocks = patched_baskets(sheet, sheet.file, edited, kept_rows)
     else:
-        table = TextTable(opened)
-        blocks = patched_text(table, plan_edits(table, source, layout, edited, kept_rows, bare))
-    write_text(path, styled(blocks, opened), source.encoding)
+        edits = plan_edits(sheet, source, layout, edited, kept_rows, bare)
+        blocks = patched_text(sheet, sheet.file, edits)
+    write_text(path, styled(blocks, source), source.encoding)
 
 
 def _reads_as(source: Source, edited: Baskets) -> bool:
     try:
-        again = read(source)
+        again = read_table(open_table(source), source, doubting=False)
     except InputError:
         return False
     names = sorted({*again.names, *edited.names})

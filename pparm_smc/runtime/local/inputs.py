@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pparm_smc.data.source import Source, is_path, make_source, party_name
+from pparm_smc.data.source import STDIN, Source, is_path, make_source, party_name
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.runtime.local.run import numbered_names
@@ -29,6 +29,14 @@ class PartyInputs:
                 if reading.get(key) and reading.get("layout") != "basket":
                     raise InputError(f"{key} needs named columns; put the rows in a DataFrame")
         self.parties = parties if self.is_split and parties is not None else len(holdings)
+        if [source.path for source in self.sources].count(STDIN) > 1:
+            raise InputError("standard input, -, can be the data of one party only")
+
+    @property
+    def preload(self) -> list[str]:
+        """Modules to import once for all parties, before they are forked."""
+        opens_files = not self.is_split and any(map(_is_left_to_party, self.sources))
+        return ["pparm_smc.data.reading.reader"] if opens_files else []
 
     def names(self, parties: int) -> list[str]:
         """A party is named after its file, and after its folder too where files share a name."""
@@ -47,19 +55,27 @@ class PartyInputs:
 
     def deal(self, partition: Partition, names: Sequence[str]) -> "Sequence[Source | Baskets]":
         """What to hand each party. Its own file is left for its process to open."""
-        from pparm_smc.data.reading.reader import read
-        from pparm_smc.data.split import split
-
         if self.is_split:
+            from pparm_smc.data.split import split
+
             return split(self.sources[0], self.objects[0], len(names), partition)
         parts: list[Source | Baskets] = []
         for name, source, data in zip(names, self.sources, self.objects, strict=True):
+            if _is_left_to_party(source):
+                parts.append(source)
+                continue
+            from pparm_smc.data.reading.reader import read
+
             try:
-                vertical = partition == "vertical"
-                parts.append(source if source.path else read(source, data, need_ids=vertical))
+                parts.append(read(source, data, need_ids=partition == "vertical"))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from error
         return parts
+
+
+def _is_left_to_party(source: Source) -> bool:
+    """Only this process has the caller's standard input and objects."""
+    return bool(source.url) or source.path not in (None, STDIN)
 
 
 def _holdings(data: Any, parties: int | None) -> list[Any]:

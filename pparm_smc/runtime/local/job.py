@@ -24,12 +24,13 @@ def run_job(
     transport: Transport = "grpc",
     *,
     trace: bool = False,
+    preload: Sequence[str] = (),
 ) -> "Result":
     """Start a party for each name. `deal` gives their data, and runs while they load libraries."""
     roster = list(names)
     if job.protocol.dealer:
         roster.append(next(n for n in ("dealer", "dealer-2", "dealer-3") if n not in names))
-    preload = ["pparm_smc.runtime.local.party", job.module]
+    preload = ["pparm_smc.runtime.local.party", job.module, *preload]
     with local_parties(roster, link, transport, preload) as run_tasks:
         from pparm_smc.protocols.runner import make_result
         from pparm_smc.runtime.local.party import mine_locally

@@ -4,7 +4,6 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.job.spec import Job
 from pparm_smc.protocols.party import Findings, Records
@@ -34,8 +33,9 @@ async def mine_locally(
             from pparm_smc.cluster.shards import read_on_cluster
 
             return held.enter_context(read_on_cluster(data))
-        vertical = job.partition == "vertical"
-        return read(data, need_ids=vertical, pooled=not vertical)
+        from pparm_smc.data.reading.reader import read  # only a party with a file loads Arrow
+
+        return read(data, need_ids=job.partition == "vertical")
 
     with ExitStack() as held:
         findings = await take_part(net, job, load, Release(net, job, Bounds()))
