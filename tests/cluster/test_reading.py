@@ -73,12 +73,12 @@ def test_no_rows(records, tmp_path, options):
     assert records(tmp_path / "d.parquet", **options) == []
 
 
-@pytest.mark.parametrize(("telling", "first"), [("2,5", "[10,inf)"), ("2.5", "[-inf,10)")])
-def test_a_value_in_the_last_file_decides_the_decimal_mark(records, tmp_path, telling, first):
-    path = write_files(tmp_path / "d", {"price": ["1.234", "3", telling]})
-    assert records(path, bins="price=10") == sorted(
-        [[f"price={first}"], *[["price=[-inf,10)"]] * 2]
-    )
+def test_the_header_shows_the_cut_points(cluster, tmp_path):
+    path = write_files(tmp_path / "d", {"price": ["1.234", "3", "2,5"], "x": list("abc")})
+    source = make_source(path, dask=cluster.address, bins="price=10.0", decimal=",")
+    with read_on_cluster(source) as data:
+        assert data.header == ("price=10", "x")
+        assert data.counts["price=[10,inf)"] == 1
 
 
 @pytest.mark.parametrize(
@@ -103,13 +103,13 @@ def test_the_first_fault_is_named_by_file_and_row(records, tmp_path, columns, op
 def test_a_piece_is_not_read_from_a_file_that_has_changed(tmp_path):
     path = write_files(tmp_path / "d", {"items": BASKETS}, files=1) / "00.parquet"
     (piece,) = cut(make_source(path), 1)
-    assert list(piece.read({})) == BASKETS
+    assert list(piece.read()) == BASKETS
     os.utime(path, (0, 0))
     with pytest.raises(InputError, match="has changed since the job began"):
-        piece.read({})
+        piece.read()
     path.unlink()
     with pytest.raises(InputError, match="Every worker needs the data set at this path"):
-        piece.read({})
+        piece.read()
 
 
 def test_candidates_travel_in_batches(cluster, tmp_path, monkeypatch):

@@ -7,6 +7,17 @@ from pparm_smc.data.source import make_source
 from pparm_smc.util import arrays
 
 
+# Options that take every cell as it stands, and so settle all doubts about baskets.
+AS_WRITTEN = {
+    "skip": 0,
+    "skip_footer": 0,
+    "no_id": True,
+    "missing": "",
+    "split": "",
+    "floats": "text",
+}
+
+
 @pytest.fixture
 def save(tmp_path):
     """Write text or bytes exactly, and give the source of that file."""

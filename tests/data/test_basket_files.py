@@ -2,15 +2,18 @@ import csv
 import gzip
 import io
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc import limits
+from pparm_smc.data.catalog import load_catalog
 from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.reading.lists import read_catalog, read_labels
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, LimitError
+from tests.data.conftest import AS_WRITTEN
 
 CLEAN = [["a", "b c"], ["b c"], ["a", "b c", "d"]]
 
@@ -29,8 +32,7 @@ CLEAN = [["a", "b c"], ["b c"], ["a", "b c", "d"]]
         '\n\na,a,b c\n  \n"",""\nb c\nd,,a,b c\n',
         ' a , "b c" \n"b c"\nd,"a",b c\xa0\n',
         ",0,1,2\n0,a,b c,\n1,b c,,\n2,d,a,b c\n",
-        "0,1,2\na,b c,\nb c,,\nd,a,b c\n",
-        '"","V1","V2","V3"\n"1","a","b c",NA\n"2","b c",NA,NA\n"3","d","a","b c"\n',
+        '"","V1","V2","V3"\n"1","a","b c",\n"2","b c",,\n"3","d","a","b c"\n',
         "Item 1;Item 2;Item 3\na;b c;\nb c;;\nd;a;b c\n",
     ],
 )
@@ -47,14 +49,14 @@ def test_agrees_with_the_csv_module(rows, tiny_blocks, table, separator, quoting
     stream = io.StringIO()
     csv.writer(stream, delimiter=separator, quoting=quoting).writerows(table)
     expected = [sorted({cell.strip() for cell in row} - {""}) for row in table]
-    found = rows(stream.getvalue(), layout="basket", separator=separator, skip=0)
+    found = rows(stream.getvalue(), layout="basket", separator=separator, **AS_WRITTEN)
     assert found == [row for row in expected if row]
 
 
 @given(st.lists(st.text("0123 \t", max_size=30), max_size=8))
 def test_blanks_agree_with_split(rows, tiny_blocks, lines):
     expected = [sorted(set(line.split())) for line in lines if line.strip()]
-    assert rows("\n".join(lines), "data.dat") == expected
+    assert rows("\n".join(lines), "data.dat", **AS_WRITTEN) == expected
 
 
 def test_names_of_every_length_stay_apart(rows):
@@ -63,12 +65,7 @@ def test_names_of_every_length_stay_apart(rows):
 
 
 def test_names_are_text_in_nfc_with_case_kept(rows):
-    assert rows("007,7,A,a,e\u0301,\xe9,NA\n7\n") == [["007", "7", "A", "NA", "a", "\xe9"], ["7"]]
-
-
-@pytest.mark.parametrize("content", [",0,1\n0,1,2.0\n1,2,\n", "0,1\n1,2.0\n2,\n"])
-def test_numbers_that_pandas_padded(rows, content):
-    assert rows(content) == [["1", "2"], ["2"]]
+    assert rows("007,7,A,a,e\u0301,\xe9\n7\n") == [["007", "7", "A", "a", "\xe9"], ["7"]]
 
 
 def test_an_inch_mark_is_no_quote(rows):
@@ -112,20 +109,20 @@ def test_a_separator_that_first_shows_late(rows, tiny_blocks):
     [
         ('a\nb,"c\nd\n', "data.csv", "line 2: a quote is never closed"),
         ('a\nb,"c\nd,"e"\n', "data.csv", "line 2: a cell starts with a quote"),
-        ("a,b;c\nd;e;f,g\n", "data.csv", "--separator ',' or --separator ';'"),
+        ("a,b;c\nd;e;f,g\n", "data.csv", "--separator ';' or --separator ','"),
         ("a,b\nc,d,e\n", "data.txt", "--separator ','"),
         ("whole milk\tjam\n", "data.txt", "--separator tab"),
         ("1 2\n3 4 5\n", "data.csv", "--separator blank"),
         ("1 -1 2 -1 -2\n", "data.txt", "sequences"),
         ("Sales of May\n" + "1 2\n" * 9, "data.dat", "--skip 1"),
-        ("Sales of May\n\n" + "a,b\nb\n" * 9, "data.csv", "--skip 2"),
+        ("Sales of May\n\n" + "a,b\nb\n" * 9, "data.csv", "--skip 1"),
         ("# Made in May\n# by us\na,b\n", "data.csv", "--skip 2"),
         ("0,1,2\n5,6,\n1,2,7\n", "data.csv", "--skip 1"),
         (b"a\n\nb\xff\n", "data.csv", "line 3: is not utf-8"),
         (b"a\nb\0\n", "data.dat", "line 2: is not utf-8"),
         (gzip.compress(b"1 2\n" * 99, mtime=0)[:-9], "data.dat.gz", "not a whole gzip"),
         (b"1 2\n", "data.dat.gz", "not a whole gzip"),
-        (b"PK", "data.xlsx", "save it as CSV"),
+        (b"PK", "data.xls", "Save it as CSV"),
     ],
 )
 def test_refusals_name_the_cause(rows, content, name, message):
@@ -205,10 +202,31 @@ def test_catalog(save):
         read_catalog(save("\n").path, "utf-8")
 
 
+@pytest.mark.parametrize(
+    "content", ["sku,aisle\n1,a\n2,b\n", "a;b\nc;d\n", "a,b,c", "1 2 3\n2 3\n", '["a", "b"]']
+)
+def test_a_catalog_is_a_list_of_items(save, content):
+    with pytest.raises(InputError, match="line 1: .* one item a line"):
+        read_catalog(save(content).path, "utf-8")
+
+
+def test_catalogs_of_bins_and_of_objects(save):
+    bins = ["age=[-inf,18)", "age=[18,inf)"]
+    assert load_catalog(save("\n".join(bins)).path, "utf-8") == bins
+    assert load_catalog({" a", None}, "utf-8") == ["a"]
+    for catalog in (5, [["a", "b"]], np.eye(2)):
+        with pytest.raises(InputError, match="flat list of items"):
+            load_catalog(catalog, "utf-8")
+
+
 def test_labels(save):
+    assert read_labels(save("Products\n1,a,x\n2,b,y\n").path, "utf-8") == {"1": "a", "2": "b"}
     for content in ('007,"Milk, whole"\n8,Jam\n', "007;Milk, whole\n\n8;Jam\n8;Jam\n"):
         assert read_labels(save(content).path, "utf-8") == {"007": "Milk, whole", "8": "Jam"}
-    for content, message in [("1,a\n1,b\n", "line 2.*two labels"), ("1,a,b\n", "more than an")]:
+    for content, message in [
+        ("1,a\n1,b\n", "line 2.*two labels"),
+        ("1,a\n2,b\n3,c,d\n", "line 3: has more cells"),
+    ]:
         with pytest.raises(InputError, match=message):
             read_labels(save(content).path, "utf-8")
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.builder import Builder, tidy as tidied
+from pparm_smc.data.reading.builder import Builder
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split
@@ -41,7 +41,7 @@ def test_rows_are_sorted_where_row_and_item_need_more_than_32_bits():
     names = [f"{number:06}" for number in range(100_000)]
     builder = Builder()
     builder.add(np.full(50_000, 2), np.arange(100_000)[::-1])
-    assert list(tidied(builder.finish(names))) == [names[at : at + 2] for at in range(99_998, -1, -2)]
+    assert list(builder.finish(names)) == [names[at : at + 2] for at in range(99_998, -1, -2)]
 
 
 @pytest.mark.parametrize("longest", [1, 127, 128, 129, 700])

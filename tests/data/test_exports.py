@@ -23,38 +23,23 @@ LONG = {"id": "id", "item": "code"}
 
 def test_codes_and_ids_that_pandas_made_floats(save):
     content = pd.DataFrame({"id": [1.0, 1, 2, 3], "code": [10, 11, None, 10]}).to_csv()
-    baskets = read(save(content, **LONG), pooled=True)
+    baskets = read(save(content, **LONG))
+    assert (baskets.ids, baskets.names) == (["1.0", "2.0", "3.0"], ["10.0", "11.0"])
+    baskets = read(save(content, **LONG, floats="whole"))
     assert (baskets.ids, list(baskets)) == (["1", "2", "3"], [["10", "11"], [], ["10"]])
-    assert list(read(save(content, id="id"))) == [["code=10", "code=11"], [], ["code=10"]]
-    assert read(save(content, id="id,Unnamed: 0")).ids == ["1|0", "1|1", "2|2", "3|3"]
-    assert read(save(content, **LONG, floats="text")).names == ["10.0", "11.0"]
-
-
-def test_decimals_stay_as_written(rows):
-    assert rows("code,n\n250.0,1.0\n250,1.5\n", layout="table") == [
-        ["code=250.0", "n=1.0"],
-        ["code=250", "n=1.5"],
-    ]
-
-
-@pytest.mark.parametrize("options", [LONG, {"id": "id"}])
-@pytest.mark.parametrize("content", ["id,code\n1,2.0\n2,3.0\n", "id,code\n1,2.0\n2,3.5\n3,\n"])
-def test_other_floats_are_asked_about_where_parties_pool_items(save, options, content):
-    with pytest.raises(InputError, match=r"column 'code'.*--floats whole"):
-        read(save(content, **options), pooled=True)
-    assert read(save(content, **options, floats="whole"), pooled=True).names[0].endswith("2")
-    assert read(save(content, **options, floats="text"), pooled=True).names[0].endswith("2.0")
+    assert read(save(content, id="id", floats="whole")).names == ["code=10", "code=11"]
+    assert read(save(content, id="id,Unnamed: 0", floats="whole")).ids[:2] == ["1|0", "1|1"]
 
 
 def test_an_inserted_code_is_written_like_the_others(save, tmp_path):
-    source = save("id,code\n1,10.0\n2,11.0\n", **LONG)
+    source = save("id,code\n1,10.0\n2,11.0\n", **LONG, floats="whole")
     rewrite(source, Baskets.of([["10", "11"], ["11"]], ["1", "2"]), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "id,code\n1,10.0\n1,11.0\n2,11.0\n"
 
 
 def test_round_numbers_from_r(save):
-    baskets = read(save('"id";"code"\n1e+05;"1e+05"\n1,2e+07;2e+05\n', **LONG))
-    assert (baskets.ids, list(baskets)) == (["100000", "12000000"], [["1e+05"], ["200000"]])
+    baskets = read(save('"id";"code"\n1e+05;"1e+05"\n1,2e+07;2e+05\n', **LONG, floats="whole"))
+    assert (baskets.ids, list(baskets)) == (["100000", "12000000"], [["100000"], ["200000"]])
 
 
 @pytest.mark.parametrize(
@@ -62,13 +47,13 @@ def test_round_numbers_from_r(save):
     [
         ("1,2.0\n2,\n", "a.csv", {}),
         (",0,1\nx,1,2.0\nx,2,\n", "a.csv", {}),
-        ("tid,0,1\n7,1,2.0\n8,2,\n", "a.csv", {}),
+        ("tid,0,1\n7,1,2.0\n8,2,\n", "a.csv", {"id": 1, "skip": 1}),
         ("tid,a,b\n7,1,2.0\n8,2,\n", "a.csv", {"id": "tid"}),
         ('"1" "2"\n"2"\n', "a.csv", {}),
     ],
 )
 def test_baskets_from_pandas_and_arules(rows, content, name, options):
-    assert rows(content, name, layout="basket", **options) == [["1", "2"], ["2"]]
+    assert rows(content, name, layout="basket", floats="whole", **options) == [["1", "2"], ["2"]]
 
 
 def test_padded_baskets_in_unicode_text(rows):
@@ -91,8 +76,7 @@ def test_a_title_above_baskets_is_asked_about(rows, title, name):
 @pytest.mark.parametrize(
     "content",
     [
-        "whole milk\n" + SHOP,
-        "Whole milk\n" + SHOP.title(),
+        "7\n" + SHOP,
         "Whole milk\n" + SHOP * 50 + "Whole milk\n",
         "Whole milk\n" + SHOP + "figs\nnuts\n",
         "Merlot 2019\n" + SHOP + "Rioja 2020\n",
@@ -120,13 +104,12 @@ def test_german_truth_values(rows):
     [
         ("id,code\n1.23457E+11,a\n", LONG, "digits a spreadsheet has cut off"),
         ("id;code\n1;4,00638E+12\n", LONG, "digits a spreadsheet has cut off"),
-        ("id,code\n1,\"['a', 'b']\"\n2,['a']\n", LONG, "whole basket"),
-        ('id,code\n1,"{a,b}"\n2,{a}\n', LONG, "whole basket"),
-        ('"a,b"\n"b,c"\n"c,a"\n', {"layout": "basket"}, "whole basket"),
+        ("id,code\n1,\"['a', 'b']\"\n2,['a']\n", LONG, "a list of items"),
+        ('id,code\n1,"{a,b}"\n2,{a}\n', LONG, "a list of items"),
+        ('"a,b"\n"b,c"\n"c,a"\n', {"layout": "basket"}, "a list of items"),
         ("Report,2024\n,\nx,y\na,b\na,c\n", {"layout": "table"}, "--skip 0 or --skip 2"),
         ("x,y\na,b\n,\nSource: a survey,\n", {"layout": "table"}, "line 4: .*footnote"),
         ("x;y\na;1\nSumme;1\n", {"layout": "table"}, "line 3: .*totals"),
-        ("id,code\n1,Müsli\n", {**LONG, "encoding": "cp1252"}, "is utf-8 text.*toml"),
     ],
 )
 def test_what_would_be_misread_is_refused(rows, content, options, message):

@@ -116,8 +116,7 @@ def test_typed_long_and_lists(typed):
     lists = pd.DataFrame({"order": [1, 2, 3, 1], "skus": [None, ["b", "a"], [], ["c", None]]})
     assert list(typed(lists[["skus"]])) == [[], ["a", "b"], [], ["c"]]
     assert list(typed(lists, id="order")) == [["c"], ["a", "b"], []]
-    with pytest.raises(InputError, match="'skus' holds lists"):
-        typed(lists, layout="table")
+    assert list(typed(lists, id="order", layout="table")) == [["skus=c"], ["skus=a", "skus=b"], []]
 
 
 def test_padded_baskets_in_columns(typed):

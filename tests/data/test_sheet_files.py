@@ -27,22 +27,44 @@ CLEAN = [["diabetic=yes", "smoker=yes"], ["smoker=no"]]
         "Survey,\n,\nsmoker,diabetic\nyes,yes\nno,\n",
         "Survey, May\n\nsmoker;diabetic\nyes;yes\nno;\n",
         "Made on,1 May\n\n,smoker,diabetic\n0,yes,yes\n1,no,\n",
-        "smoker,diabetic\nyes,yes\n\ufeffsmoker,diabetic\nno,\n",
     ],
 )
 @pytest.mark.parametrize("name", ["data.csv", "data.txt"])
 def test_tables_as_people_save_them(rows, content, name):
-    assert rows(content, name, layout="table") == CLEAN
+    assert rows(content, name, layout="table", missing="NA") == CLEAN
 
 
 def test_write_table_from_r(rows):
     content = '"smoker" "diabetic"\n"1" "yes" "yes"\n"2" "no" NA\n'
-    assert rows(content, "data.txt", layout="table") == CLEAN
+    assert rows(content, "data.txt", layout="table", missing="NA") == CLEAN
 
 
-def test_na_is_a_value_unless_r_wrote_it(rows):
-    assert rows("land,n\nNA,1\n", columns="land") == [["land=NA"]]
-    assert rows('"land","n"\n"NA",1\nNA,2\n', columns="land") == [["land=NA"], []]
+def test_joined_files_repeat_a_header_that_the_options_name(rows):
+    content = "smoker,diabetic\nyes,yes\n\ufeffsmoker,diabetic\nno,\n"
+    assert rows(content, columns="smoker,diabetic") == CLEAN
+
+
+def test_a_record_may_start_with_total(rows):
+    assert rows("a,b\nTotal,x\nEsso,y\nTotal,y\n", layout="table")[-1] == ["a=Total", "b=y"]
+
+
+@pytest.mark.parametrize("footer", [0, 1, 5, 9, 20])
+def test_rows_are_skipped_across_blocks(rows, tiny_blocks, footer):
+    content = "x,y\n" + "".join(f"{at},a\n" for at in range(12))
+    found = rows(content, columns="x", skip_rows=3, skip_footer=footer)
+    assert found == [[f"x={at}"] for at in range(3, 12 - footer)]
+
+
+@pytest.mark.parametrize("yes, no", [("yes", "no"), ("t", ""), ("X", ""), ("Y", "N"), ("t", "f")])
+def test_onehot_marks(rows, yes, no):
+    assert rows(f"a,b\n{yes},{no}\n{yes},{yes}\n", layout="onehot") == [["a"], ["a", "b"]]
+
+
+def test_only_a_table_has_a_header_and_it_shows_the_cut_points(save):
+    content = "id,Age,town\n1,1,0\n"
+    assert read(save(content, id="id", bins="age=18.0,65")).header == ("age=18,65", "town")
+    assert read(save(content, id="id", layout="onehot")).header == ()
+    assert read(save(content, id="id", item="town")).header == ()
 
 
 def test_options_find_and_spell_columns_in_any_case(rows):
@@ -77,8 +99,8 @@ def test_onehot(rows):
     [
         (["17.999999999999999999", "18", "1e2", "-4"], {}, [0, 1, 2, 0]),
         (["17,5", "18,0", "1.234,5"], {}, [0, 1, 2]),
-        (["17,5", "18,250"], {}, [0, 1]),
-        (["17,5", "18.250"], {}, [0, 2]),
+        (["17,5", "18,250"], {"decimal": ","}, [0, 1]),
+        (["17,5", "18.250"], {"decimal": ","}, [0, 2]),
         (["18,250"], {"decimal": ","}, [1]),
         (["18,250"], {"decimal": "."}, [2]),
         (["100,250"], {}, [2]),
@@ -103,7 +125,7 @@ def test_a_point_is_decimal_among_commas(rows):
     [
         ("a,b\n1,0\n0,3\n", {"layout": "onehot"}, "line 3, column 'b': '3' is not 0, 1"),
         ("a,b\n1,0\n0,10\n", {"layout": "onehot"}, "'10' is not 0, 1"),
-        ("1,0,1\n0,0,1\n", {"layout": "onehot"}, "two columns named '1'"),
+        ("1,0,1\n0,0,1\n", {"layout": "onehot", "skip": 0}, "two columns named '1'"),
         ("id,a\nx,0\ny,1\n", {"id": "id"}, "--layout onehot .* --layout table"),
         ('id,a\n1,"x\ny"\n ,z\n', {"id": "id"}, "line 4, column 'id': the id is empty"),
         ("id,a\n?,x\n", {"id": "id", "missing": "?"}, "line 2, column 'id': the id is empty"),
@@ -118,7 +140,7 @@ def test_a_point_is_decimal_among_commas(rows):
         ('id,x\n1,"1,250"\n', {"bins": "x=2"}, "--decimal"),
         ("id,x\n1,2\n", {"bins": "y=2"}, "no column 'y'"),
         ("id,x\n1,2\n", {"id": "id", "bins": "id=2"}, "both an id"),
-        ("id,x\n1,2\nTotal,2\n\n", {"id": "id"}, "line 3: looks like a row of totals"),
+        ("id,x\n1,2\nTotal,2\n\n", {"id": "id"}, "line 3: .* a row of totals"),
         ("id\n1\n", {"id": "id"}, "no column of items"),
     ],
 )

@@ -44,6 +44,9 @@ def test_options_as_text_or_lists():
         ({"separator": '"'}, "one ASCII character"),
         ({"skip": -1}, "0 or more"),
         ({"skip": "two"}, "skip"),
+        ({"split": "ab"}, "one character"),
+        ({"id": "a", "no_id": True}, "not both"),
+        ({"url": "sqlite://", "query": "select 1"}, "no path"),
     ],
 )
 def test_bad_options(options, message):
@@ -65,7 +68,12 @@ def test_toml_keys_win_and_its_path_is_relative_to_it(save, tmp_path):
 
 @pytest.mark.parametrize(
     ("toml", "message"),
-    [("id = 1", "name the data file"), ("path = ", "not valid TOML"), ("path='a'\nx=1", "'x'")],
+    [
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("id = 1", "name the data file"),
+        ("path = ", "not valid TOML"),
+        ("path='a'\nx=1", "'x'"),
+    ],
 )
 def test_bad_toml_is_named(save, toml, message):
     with pytest.raises(InputError, match=rf"site\.toml: .*{message}"):
@@ -100,6 +108,6 @@ def test_nothing_heavy_is_imported_before_it_is_needed(save):
         "import sys, pparm_smc.data.source as s; assert 'numpy' not in sys.modules\n"
         "import pparm_smc.data.reading.reader as r;"
         " assert len(r.read(s.make_source(sys.argv[1]))) == 1\n"
-        "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
+        "assert not {'pandas', 'openpyxl', 'sqlalchemy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, save("1 2\n", "a.dat").path], check=True)

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +14,7 @@ from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.data.writing.writer import rewrite, write_baskets
 from pparm_smc.errors import InputError
+from tests.data.conftest import AS_WRITTEN
 
 AWKWARD = ["a,b", "a;b", 'say "x"', '"', "x\ny", "#tag", "# 5", "1 2", "NA", "é", "|", "a\tb"]
 
@@ -34,7 +37,7 @@ def test_written_baskets_read_back(tmp_path, tiny_blocks, name, data):
     names = ["1", "10", "9", "?9"] if name in ("a.dat", "a.txt.gz") else [*AWKWARD, "x"]
     baskets = Baskets.of(data.draw(st.lists(st.sets(st.sampled_from(names)), max_size=5)))
     write_baskets(tmp_path / name, baskets)
-    assert list(read(make_source(tmp_path / name, layout="basket"))) == list(baskets)
+    assert list(read(make_source(tmp_path / name, layout="basket", **AS_WRITTEN))) == list(baskets)
 
 
 def test_numbers_are_written_rising(tmp_path):
@@ -104,6 +107,54 @@ def test_only_baskets_may_change_their_type_of_file(save, tmp_path):
     table = save("x,y\na,b\n", layout="table")
     with pytest.raises(InputError, match=r"name a \.csv file"):
         rewrite(table, read(table), tmp_path / "new.dat")
+
+
+def test_a_changed_row_keeps_its_quotes_and_a_footer_stays(rewritten):
+    content = '"x","y"\r\n"a,\r\nb","c"\r\n"d",NA\r\nTotal\r\n'
+    options = {"layout": "table", "missing": "NA", "skip_footer": 1}
+    expected = '"x","y"\r\n"a,\r\nb",NA\r\n"e",NA\r\nTotal\r\n'
+    assert rewritten(content, [["x=a,\nb"], ["x=e"]], **options) == expected
+
+
+@pytest.mark.parametrize(("first", "new"), [(("t7", "t9"), ("t7", "t9")), ((2, 1), (1, 2))])
+def test_the_first_cell_of_a_basket_stays_unless_it_counts_the_items(rewritten, first, new):
+    found = rewritten("{},a,b\n{},b\n".format(*first), [["a"], ["b", "c"]], layout="basket", id=1)
+    assert found == "{},a\n{},b,c\n".format(*new)
+
+
+def test_a_table_without_a_header(rewritten):
+    assert rewritten("a,b\nc,d\n", [["1=a"], ["2=d"]], layout="table", no_header=True) == "a,\n,d\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "options"),
+    [
+        ('{"x": "a"}\n', "data.jsonl", {"layout": "table"}),
+        ("@relation r\n@attribute x {a,b}\n@data\na\n", "data.arff", {}),
+        ("x,y\na;b,c\n", "data.csv", {"layout": "table", "split": ";"}),
+        ("id,x\n1,a\n,a\n", "data.csv", {"id": "id", "drop_missing_ids": True}),
+    ],
+)
+def test_what_cannot_be_written_back_is_refused(rewritten, content, name, options):
+    with pytest.raises(InputError, match="cannot be written back"):
+        rewritten(content, [["x=a"]], name, **options)
+
+
+def test_baskets_of_a_type_that_is_only_read_go_to_another(save, tmp_path):
+    rewrite(save('["a", "b"]\n', "a.jsonl"), Baskets.of([["a"]]), tmp_path / "new.csv")
+    assert (tmp_path / "new.csv").read_text() == "a\n"
+
+
+def test_views_of_text_are_written_back(tmp_path):
+    views = {name: pa.array(["a", "b"], pa.string_view()) for name in ("x", "y")}
+    try:
+        pq.write_table(pa.table(views), tmp_path / "old.parquet")
+    except pa.ArrowNotImplementedError:
+        pytest.skip("this pyarrow writes no views")
+    edited = [["x=a"], ["x=b", "y=b"]]
+    source = make_source(tmp_path / "old.parquet", layout="table")
+    rewrite(source, Baskets.of(edited), tmp_path / "new.parquet")
+    assert list(read(make_source(tmp_path / "new.parquet", layout="table"))) == edited
 
 
 CASES = {

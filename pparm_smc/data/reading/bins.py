@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pparm_smc.data.names import shown
-from pparm_smc.data.reading.table import Texts, flags, to_arrow
+from pparm_smc.data.reading.table import Texts, flags, to_arrow, to_numpy
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
 
@@ -52,8 +52,7 @@ class Bins:
         places = np.flatnonzero(flags(pc.match_substring_regex(texts, pattern)))
         numbers = texts.take(to_arrow(places))
         self.has_commas |= bool(flags(pc.match_substring(numbers, ",")).any())
-        numbers = pc.replace_substring(numbers, ",", ".").cast(pa.float64())
-        values = np.from_dlpack(numbers) if len(numbers) else np.zeros(0)
+        values = to_numpy(pc.replace_substring(numbers, ",", ".").cast(pa.float64()))
         cuts, bins = np.array(self._cuts, dtype=float), np.full(len(texts), -1)
         bins[places] = np.where(np.isin(values, cuts), -1, np.searchsorted(cuts, values))
         return bins

@@ -29,7 +29,11 @@ class Builder:
         self._codes.append(_narrow(codes))
 
     def finish(self, meanings: Sequence[str]) -> Baskets:
-        """Code c is the item `meanings[c]`, or none if that is empty. The rows await `tidy`."""
+        """Code c is the item `meanings[c]`, or no item where that is empty."""
+        return tidy(self.loose(meanings))
+
+    def loose(self, meanings: Sequence[str]) -> Baskets:
+        """The same, with rows that still await `tidy` or `merge_rows`."""
         names = sorted(filter(None, dict.fromkeys(meanings)))
         place = dict(zip(names, range(len(names)), strict=True))
         place[""] = len(names)

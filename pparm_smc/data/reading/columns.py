@@ -216,7 +216,9 @@ def _frame_kind(values: Any) -> Kind:
         return "list"
     if str(values.dtype) != "object":
         return "text"
-    found = pd.api.types.infer_dtype(np.asarray(values))  # truth values with gaps are held as objects
+    found = pd.api.types.infer_dtype(
+        np.asarray(values)
+    )  # truth values with gaps are held as objects
     kinds: dict[str, Kind] = {"boolean": "truth", "empty": "truth"}
     return "number" if found in ("integer", "floating", "decimal") else kinds.get(found, "text")
 
@@ -228,7 +230,7 @@ def _frame_cells(values: Any, kind: Kind, column: int, wanted: Wanted) -> _Cells
     rows: Integers = np.arange(len(values))
     if isinstance(values, pd.arrays.SparseArray):
         if pd.isna(values.fill_value) or (column in wanted.marks and not values.fill_value):
-            rows, values = values.sp_index.indices, values.sp_values  # type: ignore[attr-defined]
+            rows, values = values.sp_index.indices, values.sp_values
         else:
             values = values.to_dense()
     if isinstance(values, pd.arrays.NumpyExtensionArray) and values.dtype.kind in "biuf":

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress, count, repeat
 from operator import is_
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -70,7 +71,7 @@ class Reading:
             if table.lead != 0:
                 block = block.only(block.columns > 0) if table.lead else block.select(columns)
             builder.add(*self.items.read(block))
-        self.rows = builder.finish(self.items.meanings())
+        self.rows = builder.loose(self.items.meanings())
 
     def owners(self) -> tuple[Integers, list[str]]:
         """The code of each row's id, and the ids by code."""
@@ -239,7 +240,7 @@ class _Items:
         rest = np.flatnonzero(items < 0)
         cells = texts.take(to_arrow(rest)).to_pylist()
         known = list(zip(columns[rest].tolist(), cells, strict=True)) if width > 1 else cells
-        found = list(map(self._known.get, known))
+        found: list[Any] = list(map(self._known.get, known))
         with _placed(lambda: self.table.place(block, int(np.argmax(which == rest[at])))):
             for at in compress(count(), map(is_, found, repeat(None))):
                 column = known[at][0] if width > 1 else 0

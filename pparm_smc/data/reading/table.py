@@ -32,8 +32,8 @@ def to_arrow(values: Integers) -> Any:
     return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
 
 
-def to_numpy(integers: Any) -> Integers:
-    return np.from_dlpack(integers) if len(integers) else np.zeros(0, np.int32)
+def to_numpy(numbers: Any) -> NDArray[Any]:
+    return np.from_dlpack(numbers) if len(numbers) else np.zeros(0, np.int32)
 
 
 def to_texts(values: Sequence[str]) -> Texts:
@@ -102,7 +102,7 @@ class Block:
         except UnicodeEncodeError as error:
             row = np.searchsorted(offsets, np.argmax(codes == texts.index(error.object)), "right")
             problem = f"{shown(error.object)} is not valid Unicode"
-            raise InputError(f"{where} {lines[row - 1]}: {problem}") from error
+            raise InputError(f"{where} {lines[int(row) - 1]}: {problem}") from error
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -69,7 +69,8 @@ def patched_text(sheet: Sheet, file: TextFile, edits: Edits) -> Iterator[str]:
     floats = floats if file.source.floats == "whole" else set()
     for block in sheet.blocks(Wanted()):
         low, high = np.searchsorted(changed, [start, start + len(block)])
-        pieces, texts = [], block.texts.to_pylist() if high > low else []
+        pieces: list[str] = []
+        texts = block.texts.to_pylist() if high > low else []
         for row in (changed[low:high] - start).tolist():
             codes = block.codes[block.offsets[row] : block.offsets[row + 1]].tolist()
             cells, line = [texts[code] for code in codes], int(block.lines[row])
