@@ -1,11 +1,10 @@
 import pytest
 
 from pparm_smc.data import baskets
-from pparm_smc.data.reading.reader import read
 from pparm_smc.data.reading import files
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.util import arrays
-
 
 # Options that take every cell as it stands, and so settle all doubts about baskets.
 AS_WRITTEN = {

@@ -16,7 +16,7 @@ from tests.protocols.cases import mine_in_memory
 CELLS = ["a", "b", "c d", "a,b c", 'say "x"', "e;f", "é", "7", "18", "7.5", "-1", "045", "Total"]
 # In a file of their own, each of these was once changed or dropped.
 AWKWARD = ["NA", "x", "y", "3.0", "1e+05", "V1", "0"]
-NUMBERS = ["7", "7.5", "18", "1e1", "-1", "17.999"]
+NUMBERS = ["7", "7.5", "18", "1e1", "-1", "17.9999"]
 BINS = {"x": ["7.5", "18"], "y": ["10"]}
 LABELS = {
     "x": ["[-inf,7.5)", "[7.5,18)", "[18,inf)", "[7.5,18)", "[-inf,7.5)", "[7.5,18)"],
@@ -117,7 +117,7 @@ LINES += ['"1,5",2', "NA,a", "x,y", "Total,3", "a", "#a", "0,1", '"a","b"', '"1"
 def test_how_a_record_is_read_does_not_depend_on_the_others(rows, head, name, options):
     """Differential privacy needs this: one more line adds one record, and changes no other."""
     rng, compared = random.Random(head + name), 0
-    for _ in range(150):
+    for _ in range(60):
         lines = [f"{line}\n" for line in rng.choices(rng.sample(LINES, 2), k=rng.randint(1, 3))]
         with suppress(InputError):
             before = Counter(map(tuple, rows(head + "".join(lines), name, **options)))

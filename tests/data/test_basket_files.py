@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from pparm_smc import limits
 from pparm_smc.data.catalog import load_catalog
-from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.reading.lists import read_catalog, read_labels
+from pparm_smc.data.reading.reader import read, resolve_layout
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError, LimitError
 from tests.data.conftest import AS_WRITTEN

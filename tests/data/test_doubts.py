@@ -35,7 +35,7 @@ DOUBTS = {
     "two titles": ("Shop\nas,of,May\n" + SHOP, "--layout basket", "lines 1 and 2", "--skip 2", "--skip 0"),
     "pandas' header": (
         "0,1,2\n" + lines(lambda at, row: ",".join([*row, "", ""][:3])),
-        "", "line 1", "--skip 1", "--skip 0",
+        "--layout basket", "line 1", "--skip 1", "--skip 0",
     ),
     "units": (f"order,sku\nno.,code\n{ORDERS}", LONG, "line 2", "--skip-rows 1", "--skip-rows 0"),
     "totals": (f"order,sku\n{ORDERS}Total,11\n", LONG, "totals", "--skip-footer 1", "--skip-footer 0"),
@@ -66,7 +66,7 @@ DOUBTS = {
         LONG, "line 2", "--split ','", "--split ''",
     ),
     "blanks": (SHOP.replace(",", " "), "--layout basket", "line 1", "--separator blank", "--split ''"),
-    "two separators": (SHOP * 9 + "ale;rum\n", "", "line 55", None, "--separator ';'"),
+    "two separators": (SHOP * 9 + "ale;rum\n", "", "line 55", None, "--separator ','"),
     "a cut code": (f"order,sku\n{ORDERS}1,4.00638E+12\n", LONG, "cut off", None, "--floats text"),
 }  # fmt: skip
 TABLE_DOUBTS = {
@@ -107,6 +107,19 @@ def test_a_header_like_a_record(rows, content):
         len(rows(content, layout="table", skip=0, skip_rows=0, repeated_header="keep"))
         == len(cells) - 1
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "given", "skip"),
+    [
+        ("Pet\npet,stays\n" + PETS, {"columns": "pet"}, 1),
+        ("# pet,stays\n" + PETS, {"layout": "table"}, 0),
+    ],
+)
+def test_two_lines_that_could_be_the_header(rows, content, given, skip):
+    with pytest.raises(InputError, match="line 1 or line 2. Give --skip 0 or --skip 1"):
+        rows(content, **given)
+    assert len(rows(content, **given, skip=skip)) == 5
 
 
 def test_a_long_file_without_a_header(rows):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.bins import bin_labels
-from pparm_smc.data.reading.reader import read
 from pparm_smc.data.reading.lists import read_catalog
+from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.data.writing.writer import rewrite
 from pparm_smc.errors import InputError

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,7 @@ def open_dataset(path: str) -> Any:
     """A Parquet file or a folder of them, as Arrow's dataset."""
     import pyarrow.dataset as ds
 
-    root = Path(path).absolute()  # so that no path is taken for the address of a server
+    root = Path(path).resolve()  # so that no path is taken for the address of a server
     with reading(path):
         if not root.is_dir():
             return ds.dataset(root, format="parquet")
@@ -48,12 +49,18 @@ def open_dataset(path: str) -> Any:
                     f"{path}: is a {kind} table, whose files also hold deleted rows. Export the "
                     "table to plain Parquet"
                 )
-        found = ds.dataset(root, format="parquet", partitioning="hive")
+        found = ds.dataset(root, format="parquet")
         if not found.files:
             raise InputError(f"{path}: is a folder without Parquet files")
         # Arrow would take the columns from the first file alone, and read a folder code=007 as 7.
         schemas = [fragment.physical_schema for fragment in found.get_fragments()]
-        return _with_keys(root, pa.unify_schemas(schemas, promote_options="permissive"), found)
+        stored = pa.unify_schemas(schemas, promote_options="permissive")
+        folders = (part for file in found.files for part in Path(file).relative_to(root).parts[:-1])
+        names = dict.fromkeys(unquote(part.partition("=")[0]) for part in folders if "=" in part)
+        # polars stores the keys in the files too, where they have their types.
+        keys = pa.schema([(name, pa.string()) for name in names if name not in stored.names])
+        schema, hive = pa.unify_schemas([stored, keys]), ds.partitioning(keys, flavor="hive")
+        return ds.dataset(root, format="parquet", schema=schema, partitioning=hive)
 
 
 def with_index(name: str, data: Any, source: Source) -> Any:
@@ -141,16 +148,6 @@ def spelled(array: Any) -> list[str]:
 
 def _index(data: Any) -> list[Any]:
     return list((data.schema.pandas_metadata or {}).get("index_columns", []))
-
-
-def _with_keys(root: Path, stored: Any, found: Any) -> Any:
-    import pyarrow.dataset as ds
-
-    # polars stores the keys of its folders in the files too, where they have their types.
-    names = [name for name in found.schema.names if name not in stored.names]
-    keys = pa.schema([(name, pa.string()) for name in names])
-    schema, folders = pa.unify_schemas([stored, keys]), ds.partitioning(keys, flavor="hive")
-    return ds.dataset(root, format="parquet", schema=schema, partitioning=folders)
 
 
 def _block_rows(wanted: Wanted) -> int:

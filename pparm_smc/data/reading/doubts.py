@@ -14,7 +14,7 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import EMPTY_MARK, TRUTH, UNKNOWN, clean, shown
 from pparm_smc.data.reading.bins import Bins, ambiguous
-from pparm_smc.data.reading.sheet import MOST_TITLE_ROWS, Sheet
+from pparm_smc.data.reading.sheet import MOST_TITLE_ROWS, Sheet, names_header
 from pparm_smc.data.reading.table import Block, Row, Table, Wanted, to_arrow
 from pparm_smc.data.source import BLANK, Layout, Source
 from pparm_smc.errors import InputError
@@ -272,8 +272,22 @@ def _has_numbered_columns(sheet: Sheet, source: Source) -> bool:
 
 def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     header, rows = sheet.header_row, sheet.head
-    is_named = not all(map(str.isdigit, source.named_columns()))
-    if not header or not rows or is_named or source.skip is not None:
+    if not header or source.skip is not None:
+        return
+    if names_header(source):  # but a title may be the name of one column
+        wanted = {name.casefold() for name in source.named_columns()}
+        rivals = [row for row in rows if wanted < set(map(str.casefold, row.cells))]
+        if header.filled == 1 and rivals:
+            raise _two_headers(sheet, header, rivals[0])
+        return
+    if sheet.titles:
+        # One wide row is no header yet, and a comment as wide as the header may be the header.
+        notes = [row for row in sheet.titles if row.cells[0].startswith("# ")]
+        width = max((len(row.cells) for row in sheet.titles if row not in notes), default=0)
+        is_alone = width and all(len(row.cells) <= width for row in rows)
+        if is_alone or any(row.filled == header.filled for row in notes):
+            raise _two_headers(sheet, sheet.titles[0], header)
+    if not rows:
         return
     columns = [
         {
@@ -300,10 +314,14 @@ def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     later = {cell for row in rows[1:] for cell in row.cells}
     set_apart = rows[0].line > header.end and 2 * len(_gaps(rows)) < len(rows) - 1
     if set_apart and not any(cell in later or _NUMBER.fullmatch(cell) for cell in rows[0].cells):
-        raise InputError(
-            f"{sheet.name}: the header could be line {header.line} or line {rows[0].line}. "
-            f"Give --skip {header.line - 1} or --skip {rows[0].line - 1}"
-        )
+        raise _two_headers(sheet, header, rows[0])
+
+
+def _two_headers(sheet: Sheet, one: Row, other: Row) -> InputError:
+    return InputError(
+        f"{sheet.name}: the header could be line {one.line} or line {other.line}. "
+        f"Give --skip {one.line - 1} or --skip {other.line - 1}"
+    )
 
 
 def _check_first_column(sheet: Sheet) -> None:

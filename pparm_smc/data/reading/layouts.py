@@ -32,6 +32,7 @@ from pparm_smc.data.reading.bins import Bins
 from pparm_smc.data.reading.builder import Builder, merge_rows, tidy
 from pparm_smc.data.reading.sheet import Sheet
 from pparm_smc.data.reading.table import (
+    NESTED,
     Block,
     Table,
     Texts,
@@ -47,7 +48,12 @@ from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of, ranges
 
 _ABSENT, _PRESENT, _UNKNOWN, _WRONG = range(4)
-_PRINTED = re.compile(r"(?:c|array|frozenset)?(?:\(?[\[{](.*)[\]}]\)?|\((.*)\))", re.DOTALL)
+# Brackets around a whole cell. Those of "(red) wine;(dry)" and "(dry)" belong to its items.
+_PRINTED = re.compile(
+    r"""(?:frozenset\()? [\[{] (\s*['"].* | [^]\[{}]*) [\]}] \)?
+    | (?:c|(?=.*,)) \( (\s*['"].* | [^()]*) \)""",
+    re.DOTALL | re.VERBOSE,
+)
 _IN_QUOTES = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 
@@ -129,6 +135,8 @@ def _unquoted(text: str) -> str:
 
 def _value(text: str, source: Source) -> str:
     """What a cell says, or "" if it says nothing."""
+    if text == NESTED:
+        raise InputError("is a record or a list of lists. Leave its column out with --columns")
     value = clean(text)
     if value == EMPTY_MARK or value in source.missing:
         return ""

@@ -19,7 +19,7 @@ from pparm_smc import limits
 from pparm_smc.data.names import TRUTH, clean, compound_id, shown
 from pparm_smc.data.reading import files
 from pparm_smc.data.reading.sheet import Sheet
-from pparm_smc.data.reading.table import Block, Table
+from pparm_smc.data.reading.table import NESTED, Block, Table
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError, LimitError, PparmError, require
 
@@ -254,7 +254,7 @@ def _keyed_blocks(where: str, rows: Iterable[tuple[int, Iterable[tuple[int, Any]
             ]
             for _, row in run
         ]
-        values = [[value for _, value in row] for row in cells]
+        values = [[NESTED if type(v) in (dict, list) else v for _, v in row] for row in cells]
         columns = np.array([at for row in cells for at, _ in row], np.int32)
         blocks.append(replace(Block.of(where, [n for n, _ in run], values), stated=columns))
     return blocks

@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from pparm_smc.data.names import shown
 from pparm_smc.data.reading.table import Block, Row, Table, Wanted, flags, to_texts
 from pparm_smc.data.reading.text import NO_SEPARATOR, TextFile
 from pparm_smc.data.source import Source
@@ -29,6 +28,11 @@ def has_columns(source: Source) -> bool:
     return bool(source.named_columns())
 
 
+def names_header(source: Source) -> bool:
+    """Whether the options name columns by more than their numbers."""
+    return not all(map(str.isdigit, source.named_columns()))
+
+
 class Sheet(Table):
     def __init__(
         self,
@@ -39,6 +43,7 @@ class Sheet(Table):
     ) -> None:
         super().__init__(name, [], self._records, has_numbers=file is None)
         self.file, self.rows, self._source = file, rows, source
+        self.titles: list[Row] = []
         self.header_row: Row | None = None
         self.last: Row | None = None  # once all is read: the last record, if its label is unique
         self._is_from_r = False
@@ -79,7 +84,7 @@ class Sheet(Table):
     def _find_header(self) -> None:
         source, file = self._source, self.file
         at = 0 if source.skip is not None else _titles(self.head, source.named_columns())
-        row, self.head = self.head[at], self.head[at + 1 :]
+        self.titles, row, self.head = self.head[:at], self.head[at], self.head[at + 1 :]
         self.header_row, self.header = row, row.cells
         if not file:
             return
@@ -90,11 +95,11 @@ class Sheet(Table):
         is_numbered = len(numbers) == len(self.head) and all(map(str.isdigit, numbers))
         if self._is_from_r and is_numbered and any(each.cells[row.size :] for each in self.head):
             self.header = ["", *row.cells]
-        if row.size == len(self.header) == 1 and not source.separator:
+        if row.size == len(self.header) == 1 and source.named_columns() and not source.separator:
             file.separator = NO_SEPARATOR  # one column, in which a comma may be a decimal mark
             self.head = [each for each in _head(self.rows()) if each.line > row.line]
         else:
-            file.check_header(row.line)
+            file.check_header(row.line, is_certain=names_header(source))
 
     def _records(self, wanted: Wanted) -> Iterator[Block]:
         last = None
@@ -133,12 +138,12 @@ class Sheet(Table):
         if not header or source.repeated_header == "keep" or not len(repeats := self._like(block)):
             return block
         # Only a name that the user knows shows that the first line is no record itself.
-        is_named = not all(map(str.isdigit, source.named_columns())) and len(header.cells) > 1
+        is_named = names_header(source) and len(header.cells) > 1
         if not (source.repeated_header or is_named or source.layout == "onehot"):
             raise InputError(
-                f"{block.place(repeats[0])}: is the same as the header, {shown(header.cells[-1])} "
-                f"and so on, in line {header.line}. If the file has no header, give --no-header. "
-                "Otherwise give --repeated-header drop, as for joined files, or keep"
+                f"{block.place(repeats[0])}: is the same as the header. Give --no-header if the file "
+                "has none, --repeated-header drop if files were joined, or --repeated-header keep "
+                "if this is a record"
             )
         return block.take(np.delete(np.arange(len(block)), repeats))
 
@@ -173,20 +178,19 @@ def _head(blocks: Iterable[Block]) -> list[Row]:
 def _titles(rows: list[Row], named: list[str]) -> int:
     """How many rows stand above the header."""
     top = rows[:MOST_TITLE_ROWS]
-    wanted = {name.casefold() for name in named if not name.isdigit()}
-    naming = [at for at, row in enumerate(top) if wanted <= set(map(str.casefold, row.cells))]
-    if wanted and naming:
-        return next((at for at in naming if top[at].filled > 1), naming[0])
+    if wanted := {name.casefold() for name in named if not name.isdigit()}:
+        naming = [at for at, row in enumerate(top) if wanted <= set(map(str.casefold, row.cells))]
+        if naming:
+            return naming[0]
+    # A title has one cell, starts as a comment does, or is narrower and set apart.
     start, widest = 0, max(len(row.cells) for row in rows)
     for at, (above, row) in enumerate(pairwise(top), 1):
         set_apart = row.line > above.end and len(row.cells) == widest
         if set_apart and all(len(title.cells) < widest for title in top[:at]):
             start = at
     for at, row in enumerate(top[start:], start):
-        is_note = row.cells[0].startswith("# ") and row.size != rows[-1].size
-        if (row.filled > 1 or len(row.cells) == widest) and not is_note:
-            # One stray row in a single column must not make titles of all above it.
-            return at if any(len(each.cells) > 1 for each in rows[at + 1 :]) or at == start else 0
+        if (row.filled > 1 or len(row.cells) == widest) and not row.cells[0].startswith("# "):
+            return at
     return 0
 
 

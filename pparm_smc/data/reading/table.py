@@ -21,6 +21,7 @@ from pparm_smc.util.arrays import Integers, offsets_of, ranges
 Texts = Any  # an Arrow array of large strings, without nulls
 Kind = Literal["list", "truth", "number", "text"]
 
+NESTED = "\0nested"  # in place of a value that is a record or a list of lists
 UNNAMED = "Unnamed: 0"  # what pandas calls a first column without a name
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
 _PLAIN_TYPES = {str, int, type(None), np.str_, np.int32, np.int64}

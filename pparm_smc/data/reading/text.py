@@ -52,6 +52,7 @@ class TextFile:
             self._comment = _SPMF_COMMENT if first.startswith(_SPMF) else _COMMENT
         self._signs = {} if given else self._signs_of_separators(kind, headed)
         self._headed = headed
+        self._shows: dict[str, list[bool]] = {}  # which of the first lines show each separator
         self.separator: str = given or self._find_separator(kind)
 
     def blocks(self) -> Iterator[Block]:
@@ -72,12 +73,16 @@ class TextFile:
     def line(self, number: int) -> str:
         return next(islice(files.lines(self.path, self.source.encoding), number - 1, None))[1]
 
-    def check_header(self, number: int) -> None:
+    def check_header(self, number: int, *, is_certain: bool) -> None:
         """The records suggested the separator, and the header alone must bear it out."""
         line = re.sub(_QUOTED, "_", self.line(number))
         marks = [mark for mark in self._signs if mark != BLANK and mark in line]
         if marks and (own := max(marks, key=line.count)) != self.separator:
             raise self._unclear([own, self.separator], f", line {number}")
+        # With another separator, the title could be the header of nearly the same records.
+        for mark, lines in self._shows.items() if number > self.start and not is_certain else ():
+            if mark not in (self.separator, *marks) and lines.count(False) <= 1 and mark != BLANK:
+                raise self._unclear([self.separator, mark])
 
     def spmf_names(self) -> dict[str, str]:
         """What the `@ITEM=1=name` lines that have been read make of `1`, and of `?1`."""
@@ -185,7 +190,7 @@ class TextFile:
                 mark: [bool(found) for found in map(re.compile(sign).search, sample)]
                 for mark, sign in self._signs.items()
             }
-            shows = {mark: lines for mark, lines in shows.items() if any(lines)}
+            self._shows = shows = {mark: lines for mark, lines in shows.items() if any(lines)}
             if by_blanks and not self._headed:
                 for mark in ",;":
                     if sum(mark in line for line in sample) > len(sample) / 4:
@@ -211,8 +216,6 @@ class TextFile:
     def _check_separator(self, block: Block, line: int, text: str) -> None:
         """Without a header, each line must by itself give the separator that the file is cut by."""
         others = [mark for mark in self._signs if mark != self.separator and mark in text]
-        if BLANK in others and self._signs[BLANK][0] == "^" and self.path != STDIN:
-            others = others if '" ' in text else others[:-1]
         if not others:
             return
         lines = pc.replace_substring_regex(_lines(text), _QUOTED, "_")

@@ -41,7 +41,7 @@ def plan_edits(
         owners, ids = reading.owners()
         records = merge_rows(rows.take(record_of_row), owners, ids)  # it sorts a copy in place
         numbers = {name: number for number, name in enumerate(records.ids or [])}
-        record_of_row = np.array([numbers.get(name, -1) for name in ids])[owners]
+        record_of_row = np.array([numbers.get(name, -1) for name in ids], np.intp)[owners]
     kept = np.arange(len(records)) if kept_rows is None else np.asarray(kept_rows)
     if len(kept) != len(edited):
         raise ValueError(f"{len(edited)} edited records cannot replace {len(kept)}")
