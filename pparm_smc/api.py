@@ -63,7 +63,7 @@ def mine(
     result = run_job(
         job,
         roster,
-        lambda: given.deal(job.partition, roster),
+        lambda: given.deal(job, roster),
         link,
         listener or print_note,
         transport,

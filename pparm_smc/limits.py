@@ -21,6 +21,7 @@ MIN_DELTA, MAX_DELTA = 1e-15, 0.01
 MAX_TOP = 10_000
 MAX_PRIVATE_ITEMSETS = 50_000  # that a private job follows up; it keeps the commonest
 MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with each
+MAX_DUMMY_IDS = 1_000_000  # at one of them
 
 MAX_JOB_BYTES = 16 * 2**20  # a submitted job as JSON, which is mostly its catalog
 MAX_WAITING_JOBS = 8  # of one submitter at one served party, the running one included

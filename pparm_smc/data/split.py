@@ -1,8 +1,11 @@
 """Dealing one data set out to several parties."""
 
+import zlib
 from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
+
+import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.reader import read, resolve_layout
@@ -11,16 +14,28 @@ from pparm_smc.errors import InputError
 
 
 def split(
-    source: Source, data: object, parties: int, partition: Literal["horizontal", "vertical"]
+    source: Source,
+    data: object,
+    parties: int,
+    partition: Literal["horizontal", "vertical"],
+    *,
+    private: bool = False,
 ) -> list[Baskets]:
     """Split by runs of whole records, or by items (a table: by columns).
 
     Each part names only the items that it holds. Vertical parts have all rows in the same order
     and no ids: the row number is the id.
+
+    For a `private` job, one record must not move the others. So records are dealt at random, and
+    items by a hash of their names.
     """
     if parties < 1:
         raise InputError(f"data cannot be split among {parties} parties")
     whole = read(source, data)
+    if partition == "horizontal" and private:
+        dealt = np.random.default_rng().integers(parties, size=len(whole))
+        parts = (whole.take(np.flatnonzero(dealt == party)) for party in range(parties))
+        return [part.without_unused_names() for part in parts]
     if partition == "horizontal":
         cuts = [len(whole) * party // parties for party in range(parties + 1)]
         return [_run_of_rows(whole, start, end) for start, end in pairwise(cuts)]
@@ -30,7 +45,8 @@ def split(
     held: list[list[str]] = [[] for _ in range(parties)]
     for name in whole.names:
         unit = name.partition("=")[0] if by_column else name
-        held[turns.setdefault(unit, len(turns)) % parties].append(name)
+        turn = zlib.crc32(unit.encode()) if private else turns.setdefault(unit, len(turns))
+        held[turn % parties].append(name)
     return [whole.select(names) for names in held]
 
 

@@ -62,7 +62,7 @@ def truncated(baskets: Baskets, cap: int) -> Baskets:
     # Sorting by record and then by a random key shuffles each record's places.
     keys = np.arange(len(long)).repeat(lengths[long]) << 32 | Prg().array(places.shape, np.uint32)
     ranks = places - baskets.offsets[long].repeat(lengths[long])
-    items = np.delete(baskets.items, places[keys.argsort()][ranks >= cap])
+    items = np.delete(baskets.items, places[keys.argsort(kind="stable")][ranks >= cap])
     return Baskets(baskets.names, offsets_of(np.minimum(lengths, cap)), items, baskets.ids)
 
 

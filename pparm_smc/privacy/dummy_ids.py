@@ -14,6 +14,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from pparm_smc.errors import PublicLimitError
+from pparm_smc.limits import MAX_DUMMY_IDS
 from pparm_smc.privacy.accounting import Accountant, Budget, gaussian_cost, sigma_for
 from pparm_smc.privacy.noise import discrete_gaussian
 
@@ -30,6 +32,11 @@ class DummyIds:
         accountant.pay(Budget(gaussian_cost(parties, self.sigma**2), failure))
         # A pool has twice this many. Noise that reaches either of its ends is what may fail.
         self.half = 2 + math.ceil(self.sigma * math.sqrt(2 * math.log(2 * parties / failure)))
+        if (most := parties * 2 ** (parties - 1) * self.half) > MAX_DUMMY_IDS:
+            raise PublicLimitError(
+                f"each of {parties} vertical parties would need about {most:,} dummy ids, and the "
+                f"limit is {MAX_DUMMY_IDS:,}: give a larger --epsilon, or have fewer parties"
+            )
 
         groups = range(2**parties)  # as bit masks
         mine = [group for group in groups if not group >> me & 1]

@@ -3,7 +3,7 @@
 An itemset may have been counted several times, and its subsets' parities may have been measured
 too. All of these have independent noise, so their mean, weighted by precision, is its estimate.
 A clipped count is scaled up by the share that clipping should have kept. Part of that correction
-is taken to be wrong, which adds to the count's variance.
+is taken to be wrong, which adds to the count's variance, and does not average out.
 """
 
 import math
@@ -67,6 +67,7 @@ class Measurements:
         self.lattice = Lattice()
         self._accountant, self._ask, self._ranking = accountant, ask, ranking
         self._counts, self._parities = _Evidence(self.lattice), _Evidence(self.lattice)
+        self._biases, self._noise_shares = _Evidence(self.lattice), _Evidence(self.lattice)
 
     @property
     def rho_left(self) -> float:
@@ -79,7 +80,9 @@ class Measurements:
         precisions = 1 / self.lattice.variances(1 / parity_precisions)
         both = precisions + count_precisions
         values = self.lattice.counts(parities) * precisions + counts * count_precisions
-        return values / both, both**-0.5
+        bias = self._biases.read()[0] * count_precisions
+        noise = self._noise_shares.read()[0] * count_precisions + precisions
+        return values / both, np.sqrt(noise + bias**2) / both
 
     async def measure_total(self) -> None:
         query = planning.noisy_total(self.domain, self._small_rho)
@@ -126,7 +129,10 @@ class Measurements:
         """Pool a reading for some of its batch, and return their positions."""
         positions = self.lattice.add(batch[place] for place in np.flatnonzero(kept).tolist())
         if reading.is_clipped:  # parities are pooled already, as they serve other itemsets too
-            self._counts.add(positions, reading.values[kept], reading.errors[kept] ** 2)
+            variances, noise = reading.errors[kept] ** 2, reading.noise[kept] ** 2
+            self._counts.add(positions, reading.values[kept], variances)
+            self._biases.add(positions, np.sqrt(np.maximum(variances - noise, 0)), variances)
+            self._noise_shares.add(positions, noise / variances, variances)
         return positions
 
     @property
@@ -156,13 +162,13 @@ class Measurements:
 
     async def _count(self, groups: list[planning.Group], threshold: float, rho: float) -> Reading:
         queries = [planning.fitted(each.query, self.domain, rho * each.share) for each in groups]
-        values, noise, lost = np.empty((3, sum(query.size for query in queries)))
+        values, noise, bias = np.empty((3, sum(query.size for query in queries)))
         answers = await self._ask_or_skip(queries)
         for group, query, answer in zip(groups, queries, answers, strict=True):
-            values[group.members] = answer / group.kept
-            noise[group.members] = np.sqrt(query.variances(self.domain)) / group.kept
-            lost[group.members] = 1 - group.kept
-        bias = planning.RESIDUAL * lost * np.maximum(values, threshold)
+            values[group.members] = answer / group.clipping.kept
+            noise[group.members] = np.sqrt(query.variances(self.domain)) / group.clipping.kept
+            bias[group.members] = group.clipping.bias
+        bias *= np.maximum(values, threshold)
         return Reading(values, noise, np.hypot(noise, bias), is_clipped=True)
 
     async def _ask_or_skip(self, queries: list[Query]) -> list[Floats]:

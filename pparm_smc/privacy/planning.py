@@ -26,8 +26,9 @@ from pparm_smc.privacy.queries import (
 )
 from pparm_smc.util.arrays import Indexes
 
-RESIDUAL = 0.6  # the share of the loss from clipping that is taken to survive its correction
+_RESIDUAL = 0.6  # the share of the loss from clipping that is taken to survive its correction
 _TAIL = 0.3  # how a histogram is taken to fall from bin to bin, where noise hides it
+_HEAVY_TAIL = 0.6  # and how slowly it might
 _TRUSTED = 2.5  # deviations from which a bin of a histogram is believed
 _TYPICAL_FLIP = 2.5  # how much more a vertical parity usually costs than a horizontal one
 _COMMON_NOISE = 0.8  # how much of it a ranking disregards
@@ -106,18 +107,30 @@ def _water_fill(weights: Floats, have: Floats, more: float) -> Floats:
     return parts
 
 
+class Clipping(NamedTuple):
+    """The share of each count that should survive, and the least that the histograms allow."""
+
+    kept: Floats = np.ones(1)
+    least: Floats = np.ones(1)
+
+    @property
+    def bias(self) -> Floats:
+        """By what share a count may be wrong, once it is scaled up by `kept`."""
+        bias: Floats = np.hypot(_RESIDUAL * (1 - self.kept), 1 - self.least / self.kept)
+        return bias
+
+
 @dataclass
 class Group:
     """Those of a batch's itemsets that one query counts, and the histograms that choose its caps.
 
-    `kept` is the share of each count that should survive the clipping, and `share` is the group's
-    part of the batch's rho.
+    `share` is the group's part of the batch's rho.
     """
 
     members: Indexes
     query: Query
     loads: list[Query]
-    kept: Floats = field(default_factory=lambda: np.ones(1))
+    clipping: Clipping = field(default_factory=Clipping)
     share: float = 1.0
 
 
@@ -166,13 +179,12 @@ def plan_counts(
     """
     answers = iter(histograms)
     choices = [_choices(domain, group, [next(answers) for _ in group.loads]) for group in groups]
-    # With one unit of rho, a choice has this variance. Its bias does not depend on rho.
     variances = [
-        np.array([float(q.cost(domain)) * q.variances(domain)[0] * np.mean(k**-2) for q, k in each])
+        np.array([_unit_variance(domain, query, clipping) for query, clipping in each])
         for each in choices
     ]
     biases = [
-        np.array([np.mean((RESIDUAL * (1 - k) * threshold) ** 2) for _, k in each])
+        np.array([np.mean((clipping.bias * threshold) ** 2) for _, clipping in each])
         for each in choices
     ]
     sizes = np.array([len(group.members) for group in groups])
@@ -185,54 +197,67 @@ def plan_counts(
         parts = _water_fill(sizes * unit, have * unit, rho * (1 - _EVEN_SHARE))
         parts += rho * _EVEN_SHARE / len(groups)
     for group, each, choice, part in zip(groups, choices, best, parts, strict=True):
-        (group.query, group.kept), group.share = each[choice], part / parts.sum()
+        (group.query, group.clipping), group.share = each[choice], part / parts.sum()
     after = 1 / (have + [1 / error.min() for error in errors])
     return float(np.average(after, weights=sizes))
 
 
-def _choices(domain: Domain, group: Group, histograms: list[Floats]) -> list[tuple[Query, Floats]]:
+def _unit_variance(domain: Domain, query: Query, clipping: Clipping) -> float:
+    """With one unit of rho. The bias does not depend on rho."""
+    return float(
+        float(query.cost(domain)) * query.variances(domain)[0] * np.mean(clipping.kept**-2)
+    )
+
+
+def _choices(
+    domain: Domain, group: Group, histograms: list[Floats]
+) -> list[tuple[Query, Clipping]]:
     """The group's query under each sensible choice of caps, with the shares that it keeps."""
     query, lengths = group.query, lengths_of(group.query.itemsets)
-    choices = [(query, np.ones(1))]
+    choices = [(query, Clipping())]
     if not histograms:
         return choices
     noise = math.sqrt(group.loads[0].variances(domain)[0])
-    records = np.array([_denoised(bins, noise) for bins in histograms])  # [histogram, load]
+    records = np.stack(
+        [_denoised(bins, noise) for bins in histograms], 1
+    )  # [tail, histogram, load]
+    records *= np.array([np.append(0, LOAD_BINS[:-1]) < len(q.itemsets) for q in group.loads])
     survival = np.minimum(1, LOAD_BINS[:, None] / _MEAN_LOADS)  # [cap, load]
 
     def kept(survival: Floats, power: float) -> Floats:
-        """[histogram, cap], where a record matters to the counts as its load to this power."""
+        """[tail, histogram, cap], where a record matters as its load to this power."""
         mass = records * _MEAN_LOADS**power
-        shares: Floats = mass @ survival.T / mass.sum(axis=1, keepdims=True)
+        shares: Floats = mass @ survival.T / mass.sum(axis=2, keepdims=True)
         return shares
 
     if isinstance(query, WeightedCounts):
         # Longer itemsets come from heavier records.
         powers = np.arange(lengths.max() + 1) / lengths.mean()
-        by_length = np.array([kept(np.sqrt(survival), power)[0] for power in powers])
+        by_length = np.stack([kept(np.sqrt(survival), power)[:, 0] for power in powers], 1)
         if lengths.min() == lengths.max():
             lengths = lengths[:1]
         return choices + [
-            (replace(query, caps=(cap,)), by_length[lengths, place])
+            (replace(query, caps=(cap,)), Clipping(*by_length[:, lengths, place]))
             for place, cap in enumerate(LOAD_BINS.tolist())
-            if cap < query.size and by_length[lengths.max(), max(place - 1, 0)] < 0.9999
+            if cap < query.size and by_length[0, lengths.max(), max(place - 1, 0)] < 0.9999
         ]
     by_owner = kept(survival, 1 + _SIZE_BIAS * (lengths[0] - 1))
-    owners = [loads.sole_owner(domain) for loads in group.loads]
-    for goal in np.unique(by_owner[by_owner < 0.9999]).tolist():
-        places = (by_owner < goal).sum(axis=1)
+    likely, owners = by_owner[0], [loads.sole_owner(domain) for loads in group.loads]
+    for goal in np.unique(likely[likely < 0.9999]).tolist():
+        places = (likely < goal).sum(axis=1)
         cap_of = dict(zip(owners, LOAD_BINS[places].tolist(), strict=True))
         caps = tuple(cap_of.get(party, 1) for party in range(domain.parties))
-        share = by_owner[np.arange(len(places)), places].mean()
-        choices.append((replace(query, caps=caps), share ** lengths[:1]))
+        shares = by_owner[:, np.arange(len(places)), places].mean(axis=1, keepdims=True)
+        choices.append((replace(query, caps=caps), Clipping(*shares ** lengths[0])))
     return choices
 
 
 def _denoised(bins: Floats, noise: float) -> Floats:
-    """Trust a histogram until it sinks into the noise, and assume a quickly falling tail."""
+    """Trust a histogram until it sinks into the noise. Returns it with a light and a heavy tail."""
     end = int(bins.argmax())
     while len(ahead := np.flatnonzero(bins[end + 1 : end + 4] > _TRUSTED * noise)):
         end += 1 + int(ahead[-1])
     beyond = np.arange(len(bins)) - end
-    tail = min(bins[end], _TRUSTED * noise) * _TAIL ** np.maximum(beyond, 0)
-    return np.maximum(np.where(beyond > 0, tail, bins), 1e-30)
+    slopes = np.array([[_TAIL], [_HEAVY_TAIL]])
+    tails = min(bins[end], _TRUSTED * noise) * slopes ** np.maximum(beyond, 0)
+    return np.maximum(np.where(beyond > 0, tails, bins), 1e-30)

@@ -137,7 +137,8 @@ class Search:
         threshold, rho = self._threshold, share * self._measurements.rho_left
         enough = _SEARCH_NOISE * min(threshold, abs(self._total - threshold) + 1)
         reading = await self._measurements.measure(batch, threshold, rho, enough)
-        kept = _stand_out(reading) | (self._expected(batch) >= _PLAUSIBLE * threshold)
+        plausible = (self._expected(batch) >= _PLAUSIBLE * threshold) & (reading.noise < threshold)
+        kept = _stand_out(reading) | plausible
         self._pool = np.union1d(self._pool, self._measurements.keep(batch, reading, kept))
         self._asked.update(batch)
         return reading
@@ -160,8 +161,16 @@ class Search:
         support = float(self._job.min_support or 0)
         return max(self._floor, self._job.min_count or 0, support * self._total)
 
+    def _capped_counts(self) -> Floats:
+        """No itemset outnumbers a subset by more than the subset's deviation."""
+        values, errors = self._measurements.pooled()
+        bounds = np.full(len(values), np.inf)
+        bounds[0], bounds[self._pool] = values[0] + errors[0], (values + errors)[self._pool]
+        capped: Floats = np.minimum(values, self._lattice.least_below(bounds))
+        return capped
+
     def _ranked_counts(self) -> Floats:
-        return np.sort(self._measurements.pooled()[0][self._pool])[::-1]
+        return np.sort(self._capped_counts()[self._pool])[::-1]
 
     def _guess_threshold(self) -> float:
         """With `top`, the K-th largest count if the items were independent."""
@@ -232,9 +241,9 @@ class Search:
 
     def _estimate(self, search_noise: float) -> Estimate:
         live = self._review()[0]
-        values, errors = self._measurements.pooled()
+        values, errors = self._capped_counts(), self._measurements.pooled()[1]
         # Lowering supersets would make the counts monotone, and so would raising subsets. The
-        # mean of both is less biased.
+        # mean of both is less biased. After capping, it raises none by more than half its error.
         chosen = np.isin(np.arange(len(values)), [0, *live])
         lowered = self._lattice.least_below(np.where(chosen, values, np.inf))
         raised = self._lattice.most_above(np.where(chosen, values, -np.inf))
@@ -242,8 +251,9 @@ class Search:
         counts = np.rint((lowered[live] + raised[live]) / 2).clip(0, total).astype(np.int64)
         job = self._job
         least = max(self._floor, job.min_count or 0, math.ceil((job.min_support or 0) * total))
-        if self._top and len(live) >= self._top:
-            least = max(least, int(np.sort(counts)[-self._top]))
+        # With no threshold, a result of fewer than K is complete only down to its own last count.
+        if self._top and len(live) >= (self._top if least > 1 else 1):
+            least = max(least, int(np.sort(counts)[-self._top :][0]))
         noise = float(np.median(errors[live if len(live) else [0]]))
         live, counts = live[counts >= least], counts[counts >= least]
         return Estimate(

@@ -106,15 +106,19 @@ async def _align(
 ) -> tuple[JointTable, int]:
     """The joint table, and this party's share of its number of dummy rows."""
     net, baskets = party.net, party.baskets
+    failure = accountant.budget.failure / _FAILING_STEPS
     if baskets.ids is None:
-        # One file was split, so every party has every row, and knows that the others do.
-        rows = Alignment(len(baskets), np.arange(len(baskets)), same_ids=True)
-        return JointTable(net, baskets, rows, inner=False), 0
+        # One file was split, so every party has every row, and knows that the others do. Dummy
+        # rows keep their number out of the bytes that the result's cost states.
+        mine = DummyIds(accountant, failure, me=0, parties=1).rows
+        added = sum(map(int, await net.broadcast("dummy rows", np.array(mine, np.int64))))
+        rows = Alignment(len(baskets) + added, np.arange(len(baskets)), same_ids=False)
+        return JointTable(net, baskets, rows, inner=False), mine
     # The group library is slow to load, and horizontal jobs do without it.
     from pparm_smc.mpc.sets.tags import outer_join
 
     net.report(Progress("aligning records"))
-    dummies = DummyIds(accountant, accountant.budget.failure / _FAILING_STEPS, net.me, net.size)
+    dummies = DummyIds(accountant, failure, net.me, net.size)
     party.release.declare(
         "each party's number of records, and how many each group of parties has in common, all "
         "with a noisy number of dummy ids among them",
@@ -172,6 +176,8 @@ async def _lead(party: Party, sums: NoisySums, accountant: Accountant, floor: in
 
     async def ask(queries: Sequence[Query]) -> list[Floats]:
         net.report(Progress(f"measuring {max(query.size for query in queries):,} noisy counts"))
+        for query in queries:
+            query.check(domain)
         _send_queries(net, queries)
         return await sums.answer(queries)
 
@@ -240,7 +246,8 @@ def _itemsets(net: Network, domain: Domain, names: list[str], estimate: Estimate
 def _warnings(party: Party, estimate: Estimate, floor: int) -> list[str]:
     job, least, warnings = party.job, estimate.min_count, []
     narrower = "a smaller --top" if job.top else "a higher threshold"
-    if estimate.noise > _TOLERABLE_NOISE * min(least, abs(estimate.transactions - least) + 1):
+    room = min(least, abs(estimate.transactions - least))
+    if estimate.noise > max(_TOLERABLE_NOISE * room, 0.5):  # less than that is rounded away
         remedies = ["a larger --epsilon", "more records"]
         remedies += [narrower] if 2 * least < estimate.transactions else []
         remedies += ["a --catalog"] if job.catalog is None else []

@@ -11,9 +11,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from pparm_smc import RunError
+from pparm_smc import RunError, mine
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.source import make_source
+from pparm_smc.data.split import split
 from pparm_smc.errors import PeerError
 from pparm_smc.net.network import Network
 from pparm_smc.privacy import clipping, dummy_ids, names, planning, queries
@@ -46,8 +48,8 @@ def recorded(patch, kind, parts, odds, **options):
         return mine_privately(kind, parts, odds, **JOB | options), log
 
 
-def replayed(patch, asked, kind, parts, odds, **options):
-    """Put fixed queries to the parties, with no noise on the answers."""
+def replayed(patch, asked, kind, parts, odds, noise=False, **options):
+    """Put fixed queries to the parties, with no noise on the answers unless it is asked for."""
 
     async def lead(party, sums, accountant, floor):
         for query in asked:
@@ -61,7 +63,8 @@ def replayed(patch, asked, kind, parts, odds, **options):
 
     with patch.context() as inner:
         inner.setattr(private, "_lead", lead)
-        inner.setattr(noisy_sums, "discrete_gaussian", lambda sigmas: 0 * sigmas)
+        if not noise:
+            inner.setattr(noisy_sums, "discrete_gaussian", lambda sigmas: 0 * sigmas)
         # The added person comes last, so everyone else is then truncated alike.
         inner.setattr(clipping, "Prg", lambda: Prg(bytes(16)))
         return recorded(inner, kind, parts, odds, **options)
@@ -143,6 +146,22 @@ def least_unknown_variance(patch, parties, collusion):
 @pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (3, 1), (3, 2), (5, 2)])
 def test_every_coalition_lacks_the_noise_that_was_paid_for(parties, collusion, monkeypatch):
     assert 0.83 < least_unknown_variance(monkeypatch, parties, collusion) < 1.2
+
+
+@pytest.mark.parametrize("kind", ["outer", "inner"])
+@pytest.mark.usefixtures("open_join")
+def test_every_vertical_answer_has_the_noise_of_all_who_owe_it(kind, monkeypatch):
+    odds = np.tile(SPARSE[:40], 2)
+    parts = deal(kind, random_rows(odds, 1500), 3)
+    own = queries.WeightedCounts(padded([(i,) for i in range(80, 160)]), np.array([2**20]), (2,))
+    joint = queries.TruncatedCounts(padded([(i, 80 + i) for i in range(80)]), np.array([2**12]))
+    for query, adding in [(own, 1), (joint, 3)]:
+        asked = [query] * 25
+        true = replayed(monkeypatch, asked, kind, parts, odds)[1]
+        noisy = replayed(monkeypatch, asked, kind, parts, odds, noise=True)[1]
+        noise = np.concatenate([a - b for (_, _, a), (_, _, b) in zip(noisy, true, strict=True)])
+        sigma = query.sigmas[0] / query.scale(true[0][1])
+        assert 0.8 < np.mean((noise / sigma) ** 2) / adding < 1.25
 
 
 def test_without_one_partys_noise_a_coalition_lacks_too_little(monkeypatch):
@@ -265,6 +284,14 @@ def test_the_pools_are_as_noisy_and_as_large_as_was_paid_for(parties, epsilon):
     assert parties * odds[np.abs(values) >= dummies.half - 1].sum() / odds.sum() <= paid.failure
 
 
+def test_each_pool_gets_the_noise_that_was_paid_for():
+    budget = Budget.of(Fraction(1000), DELTA)
+    dummies = [DummyIds(Accountant(budget), DELTA / 12, 0, 2) for _ in range(1000)]
+    for pool in (b"\xff0 0 ", b"\xff2 0 "):
+        parts = [sum(one.startswith(pool) for one in each.ids) for each in dummies]
+        assert 0.72 < np.var(parts) / dummies[0].sigma ** 2 < 1.3
+
+
 @pytest.mark.parametrize("dummies", [True, False])
 def test_a_one_line_file_does_not_find_out_who_is_a_customer(dummies, monkeypatch):
     if not dummies:
@@ -294,6 +321,56 @@ def test_the_names_of_one_record_pass_the_bar_as_rarely_as_was_paid_for(epsilon,
         assert holders * np.count_nonzero(votes) * passing <= paid.failure
     spread = [vote.select(np.full(4000, vote.bar - k * vote.sigma)).mean() for k in (0, 1)]
     assert spread == pytest.approx([0.5, 0.1587], abs=0.05)
+
+
+def test_a_name_without_a_vote_is_never_told(monkeypatch):
+    vote = names.NameSelection(Accountant(Budget.of(Fraction(1), DELTA)), 0.27, DELTA / 12, 1)
+    monkeypatch.setattr(names, "discrete_gaussian", lambda sigmas: 0 * sigmas + vote.bar)
+    assert vote.select(np.array([0, 1])).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["horizontal", "outer"])
+@pytest.mark.usefixtures("open_join")
+def test_one_person_moves_the_votes_no_further_than_was_paid_for(kind, monkeypatch):
+    sigmas, select = [], names.NameSelection.select
+    monkeypatch.setattr(
+        names.NameSelection,
+        "select",
+        lambda vote, totals: sigmas.append(vote.sigma) or select(vote, totals),
+    )
+    parts = deal(kind, [[], [], list(map(name, range(60)))], 3)
+    result = mine_privately(kind, parts, **JOB)
+    votes = np.concatenate([view.find("kept", "votes for names")[0].value for view in result.views])
+    charge = names.ROUND_SHARES[0] * Budget.of(Fraction(8), DELTA).rho
+    assert 0.9 < votes @ votes / (2 * sigmas[0] ** 2) / charge <= 1
+
+
+def test_one_record_of_a_split_file_does_not_move_the_others():
+    rows, source = [["b", "c", "d"]] * 40, make_source(None)
+    without, within = (
+        [part.names for part in split(source, data, 3, "vertical", private=True)]
+        for data in (rows, [*rows, ["a-rare"]])
+    )
+    assert without == [[item for item in held if item != "a-rare"] for held in within]
+    rows = [[name(row)] for row in range(600)]
+    first, second = (split(source, rows, 3, "horizontal", private=True) for _ in range(2))
+    assert sorted(row for part in first for row in part) == sorted(rows)
+    assert 30 < len(set(first[0].names) & set(second[0].names)) < 120
+
+
+def test_the_bytes_of_a_split_file_do_not_tell_its_rows(monkeypatch):
+    rows, align = [], private._align
+
+    async def aligning(*arguments):
+        table, dummies = await align(*arguments)
+        rows.append(table.alignment.rows)
+        return table, dummies
+
+    monkeypatch.setattr(private, "_align", aligning)
+    for _ in range(6):
+        options = {"partition": "vertical", "epsilon": 1, "top": 1, "transport": "memory"}
+        assert abs(mine([["b", "c"]] * 2000, parties=3, **options).transactions - 2000) < 700
+    assert len(set(rows)) > 1
 
 
 @every_kind

@@ -122,6 +122,26 @@ def test_a_search_that_would_run_away_is_cut_short_and_says_so(monkeypatch):
     assert any("only the commonest" in line for line in result.privacy["warnings"])
 
 
+def test_noisy_supersets_do_not_inflate_well_measured_counts():
+    odds = np.full(30, 0.9)
+    rows, catalog = random_rows(odds, 1000), [f"i{item:02}" for item in range(30)]
+    job = {"partition": "vertical", "epsilon": 10, "min_support": "50%", "max_length": 3}
+    result = mine_in_memory(rows, parties=3, catalog=catalog, **job)
+    assert abs(result.transactions - 1000) <= 7 * result.privacy["transactions_error"] + 1
+
+
+def test_top_finds_itemsets_that_everyone_has():
+    catalog = list(map(str, range(12)))
+    result = mine_in_memory([catalog] * 2000, parties=3, catalog=catalog, epsilon=1, top=100)
+    assert len(result.itemsets) >= 100 and result.min_count > 1500
+
+
+def test_too_many_dummy_ids_are_refused_before_they_are_made():
+    parts = [{"one": [item]} for item in "abcdefgh"]
+    with pytest.raises(InputError, match=r"dummy ids.*a larger `epsilon`"):
+        mine_in_memory(parts, partition="vertical", epsilon=0.01, top=5)
+
+
 def test_the_threshold_never_goes_below_a_partys_least_count(monkeypatch):
     monkeypatch.setattr(local_party, "Bounds", lambda: Bounds(min_count=700))
     result = mine_in_memory(random_rows(SPARSE, 3000), parties=3, epsilon=100, top=50)

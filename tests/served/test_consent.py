@@ -229,6 +229,18 @@ def test_a_restored_database_does_not_bring_back_a_used_approval(asking, tmp_pat
     assert "waits at a, b, c" in str(asking.start("b").refused("exact"))
 
 
+def test_a_restored_database_does_not_bring_back_a_withdrawn_approval(asking, tmp_path):
+    database = asking["b"] / "state" / "party.sqlite"
+    asking.refused("exact")
+    (request,) = party.requests(asking["b"])
+    asking.approve("abc")
+    shutil.copy(database, tmp_path / "backup")
+    party.deny(asking["b"], request["id"])
+    asking.stop("b")
+    shutil.copy(tmp_path / "backup", database)
+    assert "waits at b" in str(asking.start("b").refused("exact"))
+
+
 def test_never(sites):
     sites.make(exact="ask").set("c", exact="never")
     assert "epsilon=1" in str(sites.start().refused("exact", "c"))

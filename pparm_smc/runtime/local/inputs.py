@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pparm_smc.data.source import Source, is_path, make_source, party_name
 from pparm_smc.errors import InputError
-from pparm_smc.job.registry import Partition
+from pparm_smc.job.spec import Job
 from pparm_smc.runtime.local.run import numbered_names
 
 if TYPE_CHECKING:
@@ -45,17 +45,18 @@ class PartyInputs:
             return [f"{name}-{number}" for number, name in enumerate(names, 1)]
         return names
 
-    def deal(self, partition: Partition, names: Sequence[str]) -> "Sequence[Source | Baskets]":
+    def deal(self, job: Job, names: Sequence[str]) -> "Sequence[Source | Baskets]":
         """What to hand each party. Its own file is left for its process to open."""
         from pparm_smc.data.reading.reader import read
         from pparm_smc.data.split import split
 
         if self.is_split:
-            return split(self.sources[0], self.objects[0], len(names), partition)
+            whole, private = (self.sources[0], self.objects[0]), job.epsilon is not None
+            return split(*whole, len(names), job.partition, private=private)
         parts: list[Source | Baskets] = []
         for name, source, data in zip(names, self.sources, self.objects, strict=True):
             try:
-                vertical = partition == "vertical"
+                vertical = job.partition == "vertical"
                 parts.append(source if source.path else read(source, data, need_ids=vertical))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from error

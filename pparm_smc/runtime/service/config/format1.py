@@ -35,8 +35,14 @@ def changes_in_words(table: dict[str, Any], policy: Policy) -> list[str]:
     old, changes = table.get("policy", {}), []
     if "exact" not in old:
         changes.append('exact jobs wait for approval, unless you set exact = "allow"')
+    if "max_epsilon" not in old:
+        changes.append(
+            f"private jobs run unasked and open noisy counts, up to a lifetime epsilon of "
+            f"{policy.max_epsilon:g}, unless you set max_epsilon = 0"
+        )
     if old.get("partitions") == "auto":
-        changes.append(f'partitions = "auto" stands for {toml_value(policy.partitions)}')
+        why = ", as a vertical job has run here" if "vertical" in policy.partitions else ""
+        changes.append(f'partitions = "auto" stands for {toml_value(policy.partitions)}{why}')
     if removed := [f"{rule} = {old[rule]}" for rule in _REMOVED_RULES if rule in old]:
         changes.append(f"these rules no longer exist: {', '.join(removed)}")
     return changes

@@ -67,6 +67,8 @@ class Ledger:
                 # A copy from before those jobs could still hold their approvals.
                 database.execute("DELETE FROM requests")
                 audit.append("restored", jobs=restored)
+            withdrawn = "DELETE FROM requests WHERE id = ? AND status = 'approved'"
+            database.executemany(withdrawn, [[request] for request in _denied_requests(state)])
         self._state = state
         self.restored = restored
         self.spent = spent_by(self.jobs)
@@ -112,6 +114,13 @@ def _logged_jobs(state: Path) -> Iterator[PastJob]:
             roster = entry["roster"]
         elif entry["event"] == "accepted":
             yield PastJob.of(entry, roster)
+
+
+def _denied_requests(state: Path) -> list[str]:
+    """By the audit log, as an older copy of the database may hold a withdrawn approval."""
+    decisions = (each for each in read_entries(state) if each["event"] in ("approved", "denied"))
+    last = {entry["request"]: entry["event"] for entry in decisions}
+    return [request for request, decision in last.items() if decision == "denied"]
 
 
 def _stored_jobs(state: Path) -> Iterator[PastJob]:
