@@ -121,7 +121,8 @@ def test_how_a_record_is_read_does_not_depend_on_the_others(rows, head, name, op
         lines = [f"{line}\n" for line in rng.choices(rng.sample(LINES, 2), k=rng.randint(1, 3))]
         with suppress(InputError):
             before = Counter(map(tuple, rows(head + "".join(lines), name, **options)))
-            for extra in rng.sample(LINES, 4):
+            is_all_records = before.total() >= len(lines)  # or a line has become the header
+            for extra in rng.sample(LINES, 4 * is_all_records):
                 at = rng.randint(0, len(lines))
                 with suppress(InputError):
                     more = head + "".join([*lines[:at], f"{extra}\n", *lines[at:]])

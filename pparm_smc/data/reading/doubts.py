@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
@@ -34,10 +34,11 @@ _PRINTED_LIST = re.compile(
 )
 _FOOTER = re.compile(
     r"(?i)((grand |sub)?totals?|sum|summe|gesamt(ergebnis)?)\b:?[ \d.,]*(rows|records)?"
-    r"|\(\d+ rows?( affected)?\)"
+    r"|\(\d+ rows?( affected)?\)|```"
     r"|(sources?|notes?|quelle|stand|total):.*|(exported|generated|printed) (on|at|by|from|\d).*"
 )
 _BINARY = {"0", "1", "0.0", "1.0", "true", "false", "wahr", "falsch", UNKNOWN}
+_NOTES = ("# ", "```")
 _SAMPLE = 1000
 _FEWEST = 4  # records, from which a pattern may be told
 
@@ -275,9 +276,7 @@ def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
     if not header or source.skip is not None:
         return
     if names_header(source):  # but a title may be the name of one column
-        wanted = {name.casefold() for name in source.named_columns()}
-        rivals = [row for row in rows if wanted < set(map(str.casefold, row.cells))]
-        if header.filled == 1 and rivals:
+        if header.filled == 1 and (rivals := sheet.rivals()):
             raise _two_headers(sheet, header, rivals[0])
         return
     if sheet.titles:
@@ -347,8 +346,8 @@ def _check_first_column(sheet: Sheet) -> None:
 def _odd_rows(sheet: Sheet, source: Source, layout: Layout, records: Baskets) -> int:
     """How many of the first records are unlike the rest, as a title or a row of units is."""
     rows, gaps = sheet.head, _gaps(sheet.head)
-    if sheet.lead is not None and rows and rows[0].cells[0].startswith("# "):
-        return next((at for at, row in enumerate(rows) if row.cells[0][:2] != "# "), len(rows))
+    if sheet.lead is not None and rows and rows[0].cells[0].startswith(_NOTES):
+        return len(list(takewhile(lambda row: row.cells[0].startswith(_NOTES), rows)))
     if len(records) <= _FEWEST:
         return 0
     # Words above numbers: in some cell of a basket, or in all of a table's columns of numbers.
@@ -373,7 +372,7 @@ def _odd_rows(sheet: Sheet, source: Source, layout: Layout, records: Baskets) ->
         return 0
     set_apart = gaps[:1] == [odd] and 4 * len(gaps) < len(rows)
     others = int(_are_lone(records, counts).sum()) - odd
-    return odd if set_apart or others <= len(records) / 50 else 0
+    return odd if set_apart or others <= len(records) / 20 else 0
 
 
 def _are_lone(records: Baskets, counts: Integers) -> np.ndarray:

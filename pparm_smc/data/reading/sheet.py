@@ -64,6 +64,11 @@ class Sheet(Table):
         above = skipped[-1] if skipped else self.header_row
         self._start = above.line + 1 if above else 0
 
+    def rivals(self) -> list[Row]:
+        """Wider rows that name the options' columns too, below what may be a title."""
+        wanted = {name.casefold() for name in self._source.named_columns()}
+        return [row for row in self.head if wanted < set(map(str.casefold, row.cells))]
+
     def _find_lead(self) -> None:
         """pandas and R make up a header for baskets, and leave the name of their index empty."""
         source = self._source
@@ -95,7 +100,8 @@ class Sheet(Table):
         is_numbered = len(numbers) == len(self.head) and all(map(str.isdigit, numbers))
         if self._is_from_r and is_numbered and any(each.cells[row.size :] for each in self.head):
             self.header = ["", *row.cells]
-        if row.size == len(self.header) == 1 and source.named_columns() and not source.separator:
+        is_alone = row.size == len(self.header) == 1 and not self.rivals()
+        if is_alone and names_header(source) and not source.separator:
             file.separator = NO_SEPARATOR  # one column, in which a comma may be a decimal mark
             self.head = [each for each in _head(self.rows()) if each.line > row.line]
         else:
