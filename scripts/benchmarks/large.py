@@ -1,13 +1,15 @@
 """Whole commands with three parties and a file each. Horizontal: baskets of about 10 of 1,000 items
-from `pparm generate`, at 0.1%. Vertical: one-hot files with equal ids and 100 frequent items in
-all, at 4%. pyfim checks each smaller answer. The larger input is the smaller one ten times over
-(with new ids), so its counts must be exactly ten times as high. The refusal runs with each
-process's address space capped.
+from `pparm generate`, at 0.1%. Long: such baskets as CSV with a row for each id and item, in order
+and shuffled. Vertical: one-hot files with equal ids and 100 frequent items in all, at 4%. pyfim
+checks each smaller answer. The larger input is the smaller one ten times over (with new ids), so
+its counts must be exactly ten times as high. The refusal runs with each process's address space
+capped.
 """
 
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +22,13 @@ from pparm_smc.errors import RunError
 
 PARTIES = 3
 BASKETS, HORIZONTAL_PERCENT = 1_000_000, "0.1"
+ORDERS = 1_000_000
 RECORDS, ITEMS, VERTICAL_PERCENT = 100_000, 100, "4"
 CAP_BYTES = 2 * 10**9
 
 
 def run(bench: Bench) -> list[Table]:
-    return [horizontal(bench), vertical(bench), refusal(bench)]
+    return [horizontal(bench), long_files(bench), vertical(bench), refusal(bench)]
 
 
 def horizontal(bench: Bench) -> Table:
@@ -42,6 +45,30 @@ def horizontal(bench: Bench) -> Table:
         return miners.pparm(bench, files, HORIZONTAL_PERCENT, scale=scale)
 
     return growth(bench, "Horizontal", BASKETS, ours, pooled, HORIZONTAL_PERCENT)
+
+
+def long_files(bench: Bench) -> Table:
+    pooled = bench.scratch / "orders.dat"
+    options = ("--transactions", ORDERS, "--items", 1000, "--seed", 2)
+    run_command([PPARM, "generate", *options, "-o", pooled])
+    orders = list(enumerate(pooled.read_text().splitlines()))
+    files: dict[str, list[Path]] = {"in order": [], "shuffled": []}
+    for party in range(PARTIES):
+        own = orders[party::PARTIES]
+        rows = [f"C{order:08},{item}\n" for order, items in own for item in items.split()]
+        for number, paths in enumerate(files.values()):
+            paths.append(bench.scratch / f"shop{party}-{number}.csv")
+            paths[-1].write_text("order,sku\n" + "".join(rows))
+            Random(party).shuffle(rows)
+
+    def ours(paths: list[Path]) -> Sample:
+        return miners.pparm(bench, paths, HORIZONTAL_PERCENT, "--id", "order", "--item", "sku")
+
+    runs = {name: functools.partial(ours, paths) for name, paths in files.items()}
+    pyfim = functools.partial(miners.pyfim, bench, pooled, HORIZONTAL_PERCENT, "eclat")
+    results = bench.race("Long", {"pyfim": pyfim, **runs})
+    rows_by_order = [(name, results[name].seconds, results[name].memory / MB) for name in files]
+    return Table(f"Long, {ORDERS:,} ids", ("Rows", "Seconds", "Party, MB"), rows_by_order)
 
 
 def vertical(bench: Bench) -> Table:

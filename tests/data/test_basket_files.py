@@ -206,7 +206,7 @@ def test_catalog(save):
     "content", ["sku,aisle\n1,a\n2,b\n", "a;b\nc;d\n", "a,b,c", "1 2 3\n2 3\n", '["a", "b"]']
 )
 def test_a_catalog_is_a_list_of_items(save, content):
-    with pytest.raises(InputError, match="line 1: .* one item a line"):
+    with pytest.raises(InputError, match=r"line 1: .* one item a line"):
         read_catalog(save(content).path, "utf-8")
 
 

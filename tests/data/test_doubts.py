@@ -32,50 +32,112 @@ def options(text):
 # The text, its options, the cause, the option that gives the clean records, and the other one.
 DOUBTS = {
     "a title": ("Our Shop\n" + SHOP, "", "line 1", "--skip 1", "--skip 0"),
-    "two titles": ("Shop\nas,of,May\n" + SHOP, "--layout basket", "lines 1 and 2", "--skip 2", "--skip 0"),
+    "two titles": (
+        "Shop\nas,of,May\n" + SHOP,
+        "--layout basket",
+        "lines 1 and 2",
+        "--skip 2",
+        "--skip 0",
+    ),
     "pandas' header": (
         "0,1,2\n" + lines(lambda at, row: ",".join([*row, "", ""][:3])),
-        "--layout basket", "line 1", "--skip 1", "--skip 0",
+        "--layout basket",
+        "line 1",
+        "--skip 1",
+        "--skip 0",
     ),
     "units": (f"order,sku\nno.,code\n{ORDERS}", LONG, "line 2", "--skip-rows 1", "--skip-rows 0"),
-    "totals": (f"order,sku\n{ORDERS}Total,11\n", LONG, "totals", "--skip-footer 1", "--skip-footer 0"),
-    "a footnote": (SHOP + "Source: our tills\n", "", "line 7", "--skip-footer 1", "--skip-footer 0"),
-    "ids": (lines(lambda at, row: ",".join([f"T{at * 7}", *row])), "", "counts up", "--id 1", "--no-id"),
+    "totals": (
+        f"order,sku\n{ORDERS}Total,11\n",
+        LONG,
+        "totals",
+        "--skip-footer 1",
+        "--skip-footer 0",
+    ),
+    "a footnote": (
+        SHOP + "Source: our tills\n",
+        "",
+        "line 7",
+        "--skip-footer 1",
+        "--skip-footer 0",
+    ),
+    "ids": (
+        lines(lambda at, row: ",".join([f"T{at * 7}", *row])),
+        "",
+        "counts up",
+        "--id 1",
+        "--no-id",
+    ),
     "lengths": (
         lines(lambda at, row: ",".join([str(len(row)), *row])),
-        "", "number of items", "--id 1", "--no-id",
+        "",
+        "number of items",
+        "--id 1",
+        "--no-id",
     ),
     "NA": (SHOP.replace("\n", ",NA\n"), "", "line 1: 'NA'", "--missing 'NA'", "--missing ''"),
     "nan": (f"order,sku\n{ORDERS}1,nan\n", LONG, "line 13", "--missing 'nan'", "--missing ''"),
     "NULL as an id": (
-        f"order,sku\n{ORDERS}NULL,ale\n", LONG, "line 13, column 'order'",
-        "--missing 'NULL' --drop-missing-ids", "--missing ''",
+        f"order,sku\n{ORDERS}NULL,ale\n",
+        LONG,
+        "line 13, column 'order'",
+        "--missing 'NULL' --drop-missing-ids",
+        "--missing ''",
     ),
     "an empty id": (f"order,sku\n{ORDERS},ale\n", LONG, "line 13", "--drop-missing-ids", None),
     "two forms of an id": (
-        f"order,sku\n{ORDERS}1.0,ale\n", LONG, "also written '1'", "--floats whole", "--floats text",
+        f"order,sku\n{ORDERS}1.0,ale\n",
+        LONG,
+        "also written '1'",
+        "--floats whole",
+        "--floats text",
     ),
     "lists": (
         "order,sku\n" + lines(lambda at, row: f"{at},{'|'.join(row)}"),
-        LONG, "line 2, column 'sku'", "--split '|'", "--split ''",
+        LONG,
+        "line 2, column 'sku'",
+        "--split '|'",
+        "--split ''",
     ),
     "Python's lists": (lines(lambda at, row: str(row)), "", "line 1", "--split ','", "--split ''"),
-    "JSON's lists": (lines(lambda at, row: str(row).replace("'", '"')), "", "line 1", "--split ','", None),
+    "JSON's lists": (
+        lines(lambda at, row: str(row).replace("'", '"')),
+        "",
+        "line 1",
+        "--split ','",
+        None,
+    ),
     "PostgreSQL's arrays": (
         "order,sku\n" + lines(lambda at, row: f'{at},"{{{",".join(row)}}}"'),
-        LONG, "line 2", "--split ','", "--split ''",
+        LONG,
+        "line 2",
+        "--split ','",
+        "--split ''",
     ),
-    "blanks": (SHOP.replace(",", " "), "--layout basket", "line 1", "--separator blank", "--split ''"),
+    "blanks": (
+        SHOP.replace(",", " "),
+        "--layout basket",
+        "line 1",
+        "--separator blank",
+        "--split ''",
+    ),
     "two separators": (SHOP * 9 + "ale;rum\n", "", "line 55", None, "--separator ','"),
     "a cut code": (f"order,sku\n{ORDERS}1,4.00638E+12\n", LONG, "cut off", None, "--floats text"),
-}  # fmt: skip
+}
 TABLE_DOUBTS = {
-    "types": (f"pet,stays\nnominal,nominal\n,class\n{PETS}", "lines 2 and 3", "--skip-rows 2", "--skip-rows 0"),
-    "joined files": (
-        f"pet,stays\n{PETS[:7]}pet,stays\n{PETS[7:]}", "line 3",
-        "--repeated-header drop", "--repeated-header keep",
+    "types": (
+        f"pet,stays\nnominal,nominal\n,class\n{PETS}",
+        "lines 2 and 3",
+        "--skip-rows 2",
+        "--skip-rows 0",
     ),
-}  # fmt: skip
+    "joined files": (
+        f"pet,stays\n{PETS[:7]}pet,stays\n{PETS[7:]}",
+        "line 3",
+        "--repeated-header drop",
+        "--repeated-header keep",
+    ),
+}
 
 
 @pytest.mark.parametrize("name", [*DOUBTS, *TABLE_DOUBTS])
@@ -117,7 +179,7 @@ def test_a_header_like_a_record(rows, content):
     ],
 )
 def test_two_lines_that_could_be_the_header(rows, content, given, skip):
-    with pytest.raises(InputError, match="line 1 or line 2. Give --skip 0 or --skip 1"):
+    with pytest.raises(InputError, match=r"line 1 or line 2. Give --skip 0 or --skip 1"):
         rows(content, **given)
     assert len(rows(content, **given, skip=skip)) == 5
 

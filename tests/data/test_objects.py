@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pparm_smc.data.reading import columns
+from pparm_smc.data.reading import columns as typed_data
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
@@ -74,7 +74,7 @@ def test_vertical_lists_need_ids():
     "kind", [bool, int, float, object, "boolean", "Int8", "Sparse[bool]", "Sparse[int]"]
 )
 def test_onehot_frames(kind, monkeypatch):
-    monkeypatch.setattr(columns, "BLOCK_ROWS", 3)
+    monkeypatch.setattr(typed_data, "BLOCK_ROWS", 3)
     assert list(given(MARKS.astype(bool if kind == "Sparse[bool]" else int).astype(kind))) == MARKED
 
 

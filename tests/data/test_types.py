@@ -46,13 +46,13 @@ def test_a_workbook_with_a_title_a_margin_and_types(rows):
     table = [["Visits"], [], [None, "code", "day", "dose"], [None, 7.0, day, 1.234], [None, "007"]]
     expected = [["code=7", "day=2024-05-01", "dose=[-inf,2)"], ["code=007"]]
     assert rows(workbook(data=table), "a.xlsx", bins="dose=2") == expected
-    with pytest.raises(InputError, match="row 4, column 'dose'.*--decimal"):
+    with pytest.raises(InputError, match=r"row 4, column 'dose'.*--decimal"):
         rows(workbook(data=table), "a.xlsx", bins="dose=2", decimal=",")
 
 
 def test_one_of_several_sheets_must_be_named(rows):
     content = workbook(May=[["a", "b"], ["b"]], June=[["c"]])
-    with pytest.raises(InputError, match="'May', 'June'. Name one with --sheet"):
+    with pytest.raises(InputError, match=r"'May', 'June'. Name one with --sheet"):
         rows(content, "a.xlsx", layout="basket")
     assert rows(content, "a.xlsx", layout="basket", sheet="may") == [["a", "b"], ["b"]]
 
@@ -180,7 +180,7 @@ def test_a_delta_table_is_refused(tmp_path, part):
     for folder in ("_delta_log", "day=1"):
         (tmp_path / folder).mkdir()
     pq.write_table(pa.table({"x": ["a"]}), tmp_path / "day=1" / "0.parquet")
-    with pytest.raises(InputError, match="Delta Lake table.*deleted rows"):
+    with pytest.raises(InputError, match=r"Delta Lake table.*deleted rows"):
         read(make_source(tmp_path / part, layout="table"))
 
 

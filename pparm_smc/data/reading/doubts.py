@@ -103,11 +103,13 @@ def check_coded_numbers(
             raise InputError(f"{block.place(rows[0])}: has only 0 and 1. {_ONEHOT_OR_TABLE}")
 
 
-def check_head(sheet: Sheet, source: Source, layout: Layout | None) -> None:
+def check_head(sheet: Sheet, source: Source) -> None:
     """Before the records are read: is the header one, and is the first column an item?"""
     if sheet.lead is None:
-        _check_header(sheet, source, layout)
+        _check_header(sheet, source)
         return
+    if not source.layout:
+        only_layout(sheet, source)  # in a table, a first column that counts up is no surprise
     rows = sheet.head
     if rows and all(re.fullmatch(r".* -1 -2|[\d ]+:\d+:[\d ]+", " ".join(r.cells)) for r in rows):
         raise InputError(f"{sheet.name}: holds SPMF's sequences or utilities, not baskets")
@@ -265,13 +267,15 @@ def _has_numbered_columns(sheet: Sheet, source: Source) -> bool:
     rows = sheet.head
     if len(rows) < 2 or source.skip is not None or source.no_header:
         return False
+    if rows[0].cells == rows[1].cells or (sheet.file and sheet.file.separator == BLANK):
+        return False
     first, size = rows[0].cells, rows[0].size
     names = first[1:] if size > 2 and not first[0].isdigit() else first
     is_even = len(names) > 1 and all(row.size == size for row in rows)
     return is_even and names == [str(at) for at in range(len(names))]
 
 
-def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
+def _check_header(sheet: Sheet, source: Source) -> None:
     header, rows = sheet.header_row, sheet.head
     if not header or source.skip is not None:
         return
@@ -298,7 +302,7 @@ def _check_header(sheet: Sheet, source: Source, layout: Layout | None) -> None:
         for at in range(len(sheet.header))
     ]
     named = [(name, values) for name, values in zip(sheet.header, columns, strict=True) if name]
-    if layout == "onehot":
+    if source.layout == "onehot":
         is_record = all(name.lower() in TRUTH for name, _ in named) and len(named) > 2
     else:
         alike = sum(name in values or _are_numbers([name, *values]) for name, values in named)

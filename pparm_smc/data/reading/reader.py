@@ -70,9 +70,9 @@ def read_table(
             f"{table.name}: a vertical party's records need ids. Name their column with --id COLUMN"
             f' (id = "COLUMN" in a .toml source); a first column without a name is {UNNAMED!r}'
         )
-    layout = layout or layout_of(table, source)
     if doubting and isinstance(table, Sheet):
-        doubts.check_head(table, source, layout)
+        doubts.check_head(table, source)
+    layout = layout or layout_of(table, source)
     # A basket's first cell may as well be its length, so it joins no lines unless ids are needed.
     reading = Reading(table, source, layout, ids=need_ids or table.lead is None)
     records = reading.records()

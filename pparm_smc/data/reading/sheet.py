@@ -147,9 +147,9 @@ class Sheet(Table):
         is_named = names_header(source) and len(header.cells) > 1
         if not (source.repeated_header or is_named or source.layout == "onehot"):
             raise InputError(
-                f"{block.place(repeats[0])}: is the same as the header. Give --no-header if the file "
-                "has none, --repeated-header drop if files were joined, or --repeated-header keep "
-                "if this is a record"
+                f"{block.place(repeats[0])}: is the same as the header. Give --no-header if the "
+                "file has none, --repeated-header drop if files were joined, or --repeated-header "
+                "keep if this is a record"
             )
         return block.take(np.delete(np.arange(len(block)), repeats))
 
