@@ -57,6 +57,8 @@ def pparm() -> None:
 def main() -> NoReturn:
     gc.set_threshold(100_000)  # the default spends a tenth of start-up on collecting nothing
     atexit.register(gc.freeze)  # a last collection would take up to an eighth of a command's time
+    # Arrow's own allocator would hold 40 MB more, and spend longer on page faults.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if not sys.stdout:  # it was closed with >&-
         sys.stdout = os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
         os.set_inheritable(sys.stdout.fileno(), True)

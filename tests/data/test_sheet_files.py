@@ -1,9 +1,11 @@
 import csv
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pparm_smc.data.reading import files
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
@@ -181,3 +183,18 @@ def test_public_long_file(public_data):
     baskets = read(make_source(path, id="InvoiceNo", item="Description"))
     assert baskets.ids == list(expected)
     assert list(baskets) == [sorted(items - {""}) for items in expected.values()]
+
+
+@pytest.mark.parametrize("form", ["{}", "C{:08}", "{0}-{0}-{0}-{0}-{0}", "é{}"])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_many_ids_in_any_order(save, monkeypatch, form, shuffled):
+    monkeypatch.setattr(files, "FIRST_CHUNK", 64)
+    monkeypatch.setattr(files, "LARGEST_CHUNK", 512)
+    rng, expected = random.Random(1), {}
+    pairs = [(form.format(at), rng.choice("abc")) for at in range(0, 2000, 7) for _ in range(3)]
+    if shuffled:
+        rng.shuffle(pairs)
+    for who, what in pairs:
+        expected.setdefault(who, set()).add(what)
+    baskets = read(save("id,x\n" + "\n".join(map(",".join, pairs)), id="id", item="x"))
+    assert (baskets.ids, list(baskets)) == (list(expected), list(map(sorted, expected.values())))

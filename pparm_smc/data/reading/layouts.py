@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import compress, count, repeat
+from itertools import compress, count, islice, repeat
 from operator import is_
 from typing import Any
 
@@ -58,9 +58,20 @@ _IN_QUOTES = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 
 class Reading:
-    """One pass over a table. `rows` has the items of each row, in no order and with repeats."""
+    """One pass over a table. `rows` has the items of each row, in no order and with repeats.
 
-    def __init__(self, table: Table, source: Source, layout: Layout, *, ids: bool = True) -> None:
+    Unless `each_row` is needed, neighbours with the same id are joined at once, to save memory.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        source: Source,
+        layout: Layout,
+        *,
+        ids: bool = True,
+        each_row: bool = False,
+    ) -> None:
         self.table, self.source, self.layout = table, source, layout
         self.items = (_Marks if layout == "onehot" else _Items)(table, source, layout)
         self.ids = [_Ids(table, source, table.find(name)) for name in source.id if ids]
@@ -72,11 +83,15 @@ class Reading:
             if source.drop_missing_ids:
                 for column in self.ids:
                     block = block.take(np.flatnonzero(~column.read(block)[2]))
-            for column in self.ids:
-                column.add(block)
+            heads = [
+                column.add(block, join=len(named) == 1 and not each_row) for column in self.ids
+            ]
             if table.lead != 0:
                 block = block.only(block.columns > 0) if table.lead else block.select(columns)
-            builder.add(*self.items.read(block))
+            lengths, codes = self.items.read(block)
+            if heads and len(heads[0]) < len(block):
+                lengths = np.add.reduceat(lengths, heads[0])
+            builder.add(lengths, codes)
         self.rows = builder.loose(self.items.meanings())
 
     def owners(self) -> tuple[Integers, list[str]]:
@@ -86,7 +101,7 @@ class Reading:
             return owners, ids
         for codes, texts in more:
             keys = owners.astype(np.int64) * len(texts) + codes
-            owners = distinct(keys, (int(owners.max(initial=0)) + 1) * len(texts))[1]
+            owners = to_numpy(to_arrow(keys).dictionary_encode().indices)
         examples = np.zeros(owners.max(initial=-1) + 1, dtype=np.intp)
         examples[owners] = np.arange(len(owners))
         columns = [[texts[code] for code in codes[examples].tolist()] for codes, texts in parts]
@@ -170,7 +185,8 @@ class _Ids:
         own = block.select([self.column])
         if own.lengths.max(initial=0) > 1:
             raise InputError(f"{block.place(int(np.argmax(own.lengths)))}: an id is not a list")
-        used, codes = distinct(own.codes, len(own.texts))
+        used, places = distinct(own.codes, len(own.texts))
+        codes = places(np.arange(len(used), dtype=np.int32))
         texts, empty = own.texts.take(to_arrow(used)), own.lengths == 0
         if not self._are_plain(texts):
             values: list[str] = []
@@ -181,7 +197,8 @@ class _Ids:
             texts = to_texts(values)
         return texts, codes, empty
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block, *, join: bool) -> Integers:
+        """Gives the rows whose ids are noted: all, or with `join` the first of each run."""
         texts, codes, empty = self.read(block)
         if empty.any():  # it would make one record of all the people whose id is unknown
             name = self.table.header[self.column]
@@ -191,8 +208,12 @@ class _Ids:
                 "--drop-missing-ids to leave out such rows"
             )
         self._texts.append(texts)
-        self._codes.append((codes + self._count).astype(np.int32))
+        is_head = np.ones(len(codes), dtype=bool)
+        is_head[1:] = codes[1:] != codes[:-1] if join else True
+        heads = np.flatnonzero(is_head)
+        self._codes.append((codes.take(heads) + self._count).astype(np.int32))
         self._count += len(texts)
+        return heads
 
     def finish(self) -> tuple[Integers, list[str]]:
         texts, owners = pa.concat_arrays(self._texts), np.concatenate(self._codes)
@@ -203,8 +224,10 @@ class _Ids:
             is_new = np.append(True, flags(pc.not_equal(texts[:-1], texts[1:])))
             codes, texts = np.cumsum(is_new) - 1, texts.take(to_arrow(np.flatnonzero(is_new)))
         else:
-            encoded = texts.dictionary_encode()
-            codes, texts = to_numpy(encoded.indices), encoded.dictionary
+            codes = to_numpy(_as_keys(texts).dictionary_encode().indices)
+            examples = np.zeros(codes.max(initial=-1) + 1, dtype=np.int64)
+            examples[codes] = np.arange(len(codes))
+            texts = texts.take(to_arrow(examples))
         self.texts = texts.to_pylist()
         return codes.take(owners), self.texts
 
@@ -216,6 +239,22 @@ class _Ids:
         if to_numpy(pc.binary_length(texts)).max(initial=0) > 256:
             return False
         return not flags(pc.or_(pc.is_in(texts, self._watched), pc.ends_with(texts, ".0"))).any()
+
+
+def _as_keys(ids: Texts) -> Any:
+    """Serial numbers differ in eight characters at most, and hash far faster as one integer."""
+    lengths = to_numpy(pc.binary_length(ids))
+    if not len(ids) or (width := int(lengths.max())) > 24:
+        return ids
+    padded = ids if lengths.min() == width else pc.ascii_lpad(ids, width, "\0")
+    data = np.frombuffer(padded.buffers()[2], np.uint8, len(ids) * width).reshape(-1, width)
+    varying = list(islice((at for at in range(width) if (data[:, at] != data[0, at]).any()), 9))
+    if len(varying) > 8:
+        return ids
+    keys = np.zeros((len(ids), 8), dtype=np.uint8)
+    for place, at in enumerate(varying):
+        keys[:, place] = data[:, at]
+    return to_arrow(keys.view(np.int64).ravel())
 
 
 class _Items:
@@ -242,22 +281,22 @@ class _Items:
         if self.layout == "table":
             keys, width = block.columns.astype(np.int64) * size + keys, len(self.table.header)
             doubts.check_coded_numbers(self.table, self.source, block, self.columns)
-        pairs, which = distinct(keys, size * width)
+        pairs, spread = distinct(keys, size * width)
         columns, texts = pairs // size, block.texts.take(to_arrow(pairs % size))
         items = self._binned(columns, texts)
         rest = np.flatnonzero(items < 0)
         cells = texts.take(to_arrow(rest)).to_pylist()
         known = list(zip(columns[rest].tolist(), cells, strict=True)) if width > 1 else cells
         found: list[Any] = list(map(self._known.get, known))
-        with _placed(lambda: self.table.place(block, int(np.argmax(which == rest[at])))):
+        with _placed(lambda: self.table.place(block, int(np.argmax(keys == pairs[rest[at]])))):
             for at in compress(count(), map(is_, found, repeat(None))):
                 column = known[at][0] if width > 1 else 0
                 found[at] = self._known[known[at]] = self._learn(column, cells[at])
         check_distinct(len(self._names) - 1, self.table.name)
         items[rest] = found
         if not self.source.split:
-            return block.lengths, items.take(which)
-        ends, items = np.asarray(self._ends), items.take(which)
+            return block.lengths, spread(items)
+        ends, items = np.asarray(self._ends), spread(items)
         counts = ends[items + 1] - ends[items]
         members = np.asarray(self._members)[ranges(ends[items], counts)]
         return np.diff(offsets_of(counts)[block.offsets]), members

@@ -57,15 +57,20 @@ def encode(values: Sequence[Any]) -> tuple[Integers, list[str]]:
     return codes, [value if type(value) is str else clean(value) for value in known]
 
 
-def distinct(keys: Integers, bound: int) -> tuple[Integers, Integers]:
-    """The different keys, which are below `bound`, and the place of each key among them."""
+def distinct(keys: Integers, bound: int) -> tuple[Integers, Callable[[Integers], Integers]]:
+    """The different keys, all below `bound`, and what spreads a value for each over all keys."""
     if bound > 4 * len(keys):
         encoded = to_arrow(keys).dictionary_encode()
-        return to_numpy(encoded.dictionary), to_numpy(encoded.indices)
-    keys = keys.astype(np.intp, copy=False)
-    used = np.zeros(bound, dtype=bool)
+        return to_numpy(encoded.dictionary), lambda values: values.take(to_numpy(encoded.indices))
+    keys, used = keys.astype(np.intp, copy=False), np.zeros(bound, dtype=bool)
     used[keys] = True
-    return np.flatnonzero(used), keys if used.all() else (np.cumsum(used) - 1).take(keys)
+
+    def spread(values: Integers) -> Integers:
+        by_key = np.zeros(bound, dtype=values.dtype)
+        by_key[used] = values
+        return by_key.take(keys)
+
+    return np.flatnonzero(used), spread
 
 
 class Row(NamedTuple):
@@ -175,13 +180,15 @@ class Block:
         """The same rows with the cells of some columns, which are given in rising order."""
         if self.width <= columns[-1]:
             return self.only(np.isin(self.columns, columns, kind="table"))
-        codes = self.codes.reshape(-1, self.width).take(columns, axis=1).ravel()
-        offsets, stated = np.arange(len(self) + 1) * len(columns), np.tile(columns, len(self))
+        grid = self.codes.reshape(-1, self.width)
+        codes = grid.take(columns, axis=1).ravel() if columns[1:] else grid[:, columns[0]]
+        offsets = np.arange(0, len(codes) + 1, len(columns))
+        stated = np.tile(np.array(columns, np.int32), len(self))
         return replace(self, offsets=offsets, codes=codes, stated=stated)
 
     def without_empty_rows(self) -> "Block":
         """Every row must have a cell."""
-        if not len(self) or self.filled.take(self.codes.take(self.offsets[:-1])).all():
+        if self.filled.all() or self.filled.take(self.codes.take(self.offsets[:-1])).all():
             return self
         kept = np.logical_or.reduceat(self.filled.take(self.codes), self.offsets[:-1])
         return self if kept.all() else self.take(np.flatnonzero(kept))

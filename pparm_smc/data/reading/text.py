@@ -57,6 +57,9 @@ class TextFile:
 
     def blocks(self) -> Iterator[Block]:
         """All rows that are not empty."""
+        # Once glibc has freed a chunk this large, it stops handing each block's temporaries back
+        # to the system, which would take a fifth of the time. The chunk is never touched.
+        np.empty(2**25 - 2**16, dtype=np.uint8)
         start, rest = 0, ""
         for line, text, block in _ahead(self._split, self._chunks()):
             if rest:

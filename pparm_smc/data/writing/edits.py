@@ -34,7 +34,7 @@ def plan_edits(
     kept_rows: Integers | None,
     bare: bool,
 ) -> Edits:
-    reading = Reading(table, source, layout)
+    reading = Reading(table, source, layout, each_row=True)
     rows = tidy(reading.rows)
     records, record_of_row = rows, np.arange(len(rows))
     if source.id:

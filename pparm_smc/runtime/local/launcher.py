@@ -147,6 +147,7 @@ def _environment(parties: int) -> dict[str, str]:
     threads = str(max(1, core_count() // parties))
     defaults = {
         "OPENBLAS_NUM_THREADS": threads,
+        "ARROW_DEFAULT_MEMORY_POOL": "system",
         "GRPC_VERBOSITY": "NONE",
         "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC),
     }
