@@ -61,7 +61,7 @@ def mine(
     if not len(set(roster)) == len(roster) == given.parties:
         raise InputError(f"give {given.parties} different names, one for each party")
     result = run_job(
-        job,
+        job.for_one_file() if given.is_split else job,
         roster,
         lambda: given.deal(job.partition, roster),
         link,

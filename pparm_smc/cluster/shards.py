@@ -56,6 +56,15 @@ class Shards:
         counts = {name: self.counts.get(name, 0) for name in names}
         return Shards(self.cluster, shards, self.rows, list(names), counts)
 
+    def map(self, change: Callable[[Baskets], Baskets]) -> "Shards":
+        """The same records, with other items."""
+        shards = [self.cluster.submit(change, shard) for shard in self.shards]
+        counts = self.cluster.fold(
+            partial(_add_item_counts, "the data"),
+            [self.cluster.submit(_item_counts, shard) for shard in shards],
+        )
+        return Shards(self.cluster, shards, self.rows, sorted(counts), counts, self.header)
+
     def counter(self) -> Callable[[Candidates], Counts]:
         """`SupportCounter.count` over all shards. They need the same names, so `select` first."""
         return partial(

@@ -5,7 +5,7 @@ a column of a comparison. `make_job` is the only way to make one, for a user's o
 job that arrives from a submitter alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
@@ -16,6 +16,7 @@ from pparm_smc.job.thresholds import exact_number, minimum_count, parse_confiden
 from pparm_smc.util.options import Axis, flag, option, parse_options, take_options, whole_number
 
 Join = Literal["outer", "inner"]
+Match = Literal["loose", "exact"]
 DEFAULT_DELTA = Fraction(1, 10**6)
 _count = whole_number(1, limits.MAX_ROWS)
 
@@ -130,6 +131,11 @@ class Job(Thresholds):
         whole_number(1, limits.MAX_PARTIES // 2),
     )
     catalog: tuple[str, ...] | None = option("Public item names, one a line.", "FILE", _names)
+    match: Match | None = option(
+        "Whether Yes is yes, and 007 is 7 and 7.0.  [default: items are exact, and a job stops "
+        "where that would matter; vertical ids, catalogs and private jobs are loose]",
+        choices=get_args(Match),
+    )
     hide_supports: bool = option(
         "Itemsets and rules without counts.  [default: hidden in a horizontal job where all "
         "parties but one may collude]",
@@ -143,6 +149,11 @@ class Job(Thresholds):
         if self.epsilon is not None:
             return "pparm_smc.protocols.private"
         return f"pparm_smc.protocols.{self.protocol.modules[self.partition]}"
+
+    def for_one_file(self) -> "Job":
+        """The job where one file is split, whose parts cannot disagree on a spelling."""
+        is_tested = self.partition == "horizontal" and self.catalog is None and not self.epsilon
+        return replace(self, match="exact") if is_tested and self.match is None else self
 
     def as_json(self) -> dict[str, Any]:
         """What parties send and compare. `make_job` turns it back into the same job."""

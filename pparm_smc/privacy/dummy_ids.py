@@ -10,6 +10,7 @@ Dummy rows hold no items, and are left out of N.
 """
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -48,8 +49,9 @@ class DummyIds:
         # The parties' values add up to the dummy rows. Only a pool of no group is not there whole.
         self.rows = parts[0] + (len(mine) - 1) * 2 * self.half
 
-    def seem_to_overlap(self, sizes: list[int], rows: int) -> bool:
+    def seem_to_overlap(self, overlaps: Mapping[tuple[int, ...], int]) -> bool:
         """Whether the parties share more real ids than noise explains. All of it is public."""
         pools: int = 2 ** (self._parties - 1)  # of each party
         dummies = self._parties * self.half * (self._parties * pools - (2 * pools - 1))
-        return sum(sizes) - rows - dummies > 3 * self.sigma * math.sqrt(self._parties * (pools - 1))
+        repeated = sum((len(group) - 1) * size for group, size in overlaps.items())
+        return repeated - dummies > 3 * self.sigma * math.sqrt(self._parties * (pools - 1))

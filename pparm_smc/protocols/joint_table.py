@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from pparm_smc.mining.counting.bitsets import bitmaps
 from pparm_smc.mining.itemsets import Candidates
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.sets.alignment import Alignment
+from pparm_smc.net.events import Note
 from pparm_smc.net.network import Network
+from pparm_smc.protocols.party import Party
 from pparm_smc.util.arrays import offsets_of
+
+_OVERLAPS_SHOWN = 7
 
 
 class JointItems(NamedTuple):
@@ -61,6 +65,40 @@ class JointTable:
     baskets: Baskets
     alignment: Alignment
     inner: bool
+
+    @classmethod
+    def of(cls, party: Party, alignment: Alignment) -> "JointTable":
+        """Tell how the ids overlap, and stop if the parties fall into groups that share none."""
+        net, overlaps = party.net, alignment.overlaps
+        groups: list[set[int]] = []
+        for holders in map(set, overlaps):
+            linked = [group for group in groups if group & holders]
+            groups = [group for group in groups if group not in linked] + [holders.union(*linked)]
+        if len(groups) > 1:
+            smallest = min(groups, key=lambda group: (len(group), -min(group)))
+            names = ", ".join(net.names[party] for party in sorted(smallest))
+            raise PublicInputError(
+                f"the ids of {names} do not overlap with any other party's. They are probably "
+                "written differently, as with a prefix, or come from different columns: see --id"
+                + (", and drop --match exact" if party.job.match == "exact" else "")
+            )
+        same_ids = set(overlaps) <= {tuple(net.parties)}
+        table = cls(net, party.baskets, alignment, party.job.join == "inner" and not same_ids)
+        if not same_ids and net.me == 0:
+            largest = [
+                f"{each['records']:,} at {', '.join(each['parties'])}" for each in table.overlaps
+            ]
+            more = "; and so on" if len(largest) > _OVERLAPS_SHOWN else ""
+            net.report(Note(f"ids by who has them: {'; '.join(largest[:_OVERLAPS_SHOWN])}{more}"))
+        return table
+
+    @property
+    def overlaps(self) -> list[dict[str, Any]]:
+        """For the result: how many ids just each group of parties has, the largest first."""
+        return [
+            {"parties": [self.net.names[party] for party in group], "records": size}
+            for group, size in sorted(self.alignment.overlaps.items(), key=lambda pair: -pair[1])
+        ]
 
     def columns(self, owner: Sequence[int], mine: Sequence[str]) -> Columns:
         """Columns with these owners. This party's are `mine`, then empty ones as padding."""

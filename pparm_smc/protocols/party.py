@@ -1,6 +1,6 @@
 """One party in one job, and the steps that every protocol has in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -32,6 +32,7 @@ class Findings(NamedTuple):
     rules: Rules | None
     revealed: list[str]
     privacy: dict[str, Any] | None = None  # as in the result
+    details: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True)

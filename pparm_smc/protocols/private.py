@@ -12,6 +12,7 @@ from itertools import compress
 import msgspec
 import numpy as np
 
+from pparm_smc.data import matching
 from pparm_smc.errors import InvalidValueError
 from pparm_smc.limits import MAX_PARTIES, MAX_PRIVATE_ITEMSETS
 from pparm_smc.mining.itemsets import Itemsets
@@ -28,7 +29,7 @@ from pparm_smc.privacy.measurements import Measurements
 from pparm_smc.privacy.noise import MIN_SIGMA
 from pparm_smc.privacy.queries import KINDS, MAX_ITEMSETS_PER_QUERY, MAX_LENGTH, Domain, Query
 from pparm_smc.privacy.search import Estimate, Search
-from pparm_smc.protocols import noisy_sums
+from pparm_smc.protocols import agreement, noisy_sums
 from pparm_smc.protocols.joint_table import JointTable, shown_names
 from pparm_smc.protocols.noisy_sums import HorizontalSums, NoisySums, VerticalSums
 from pparm_smc.protocols.party import Findings, Party
@@ -60,12 +61,13 @@ async def mine(party: Party) -> Findings:
     floors = await net.broadcast("least counts", np.array(party.release.bounds.min_count, np.int64))
     warnings: list[str] = []
     if job.partition == "horizontal":
-        (names,) = await _find_names(party, session, accountant)
+        await agreement.check_columns(party, session)
+        party, (names,) = await _find_names(party, session, accountant)
         domain = Domain(net.size, job.collusion, len(names))
         sums: NoisySums = HorizontalSums(session, accountant, domain, party.data, names)
     else:
+        party, held = await _find_names(party, session, accountant)
         table, dummy_rows = await _align(party, accountant, warnings)
-        held = await _find_names(party, session, accountant)
         names = [name for its_names in held for name in its_names]
         owner = np.repeat(net.parties, list(map(len, held)))
         scale = _joint_scale(accountant.budget, net.size - job.collusion)
@@ -108,7 +110,7 @@ async def _align(
     net, baskets = party.net, party.baskets
     if baskets.ids is None:
         # One file was split, so every party has every row, and knows that the others do.
-        rows = Alignment(len(baskets), np.arange(len(baskets)), same_ids=True)
+        rows = Alignment.of_same_ids(np.arange(len(baskets)), net.size)
         return JointTable(net, baskets, rows, inner=False), 0
     # The group library is slow to load, and horizontal jobs do without it.
     from pparm_smc.mpc.sets.tags import outer_join
@@ -122,24 +124,27 @@ async def _align(
     )
     with net.phase("alignment"):
         joined = await outer_join(net, [*(one.encode() for one in baskets.ids), *dummies.ids])
-    if not dummies.seem_to_overlap(joined.sizes, joined.rows):
+    if not dummies.seem_to_overlap(joined.overlaps):
         warnings.append(
             "The parties have no more ids in common than the noise could explain. If they should "
             "have, check that they write their ids alike."
         )
-    alignment = Alignment(joined.rows, joined.positions[: len(baskets)], same_ids=False)
+    alignment = Alignment(joined.rows, joined.positions[: len(baskets)], joined.overlaps)
     return JointTable(net, baskets, alignment, party.job.join == "inner"), dummies.rows
 
 
-async def _find_names(party: Party, session: Session, accountant: Accountant) -> list[list[str]]:
+async def _find_names(
+    party: Party, session: Session, accountant: Accountant
+) -> tuple[Party, list[list[str]]]:
     """The sorted names to count: horizontally one list, and vertically one for each owner.
 
-    Who holds an item is as private as the item. So with a catalog, every owner counts all of it.
+    The party comes back with its items spelled as those.
+    Who holds an item is as private as the item, so with a catalog every owner counts all of it.
     """
     net, job = party.net, party.job
     holders = net.size if job.partition == "vertical" else 1
     if job.catalog is not None:
-        return [list(job.catalog)] * holders
+        return party, [list(job.catalog)] * holders
     net.report(Progress("finding the common items"))
     party.release.declare(
         "the names of the items that win a noisy vote at some party", *NAME_UNION_LABELS, "names"
@@ -157,7 +162,10 @@ async def _find_names(party: Party, session: Session, accountant: Accountant) ->
             else:
                 found = await broadcast_names(net, "names", mine)
             known = [old.union(new) for old, new in zip(known, found, strict=True)]
-    return list(map(sorted, known))
+    if job.match == "exact":
+        return party, list(map(sorted, known))
+    held = list(map(matching.first_spellings, known))
+    return agreement.as_listed(party, held[net.me % holders]), held
 
 
 def _joint_scale(budget: Budget, honest: int) -> int:

@@ -3,15 +3,19 @@
 import hashlib
 import importlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
+from pparm_smc.data import matching
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job
 from pparm_smc.mining.rules import confident_rules
 from pparm_smc.net.events import Note, Progress
+from pparm_smc.protocols import agreement
 from pparm_smc.protocols.party import Findings, Party, Records
 from pparm_smc.protocols.release import Release
 from pparm_smc.results.result import Result
@@ -28,9 +32,7 @@ async def take_part(
     await _agree(net, job)
     net.report(Progress("reading"))
     with net.phase("read"):
-        baskets = load()
-        if job.catalog is not None:
-            baskets = _within_catalog(net, baskets, job.catalog)
+        records = _matched(net, job, load())
     if not job.protocol.full_guarantee:
         # These open the result in ways of their own, and more besides.
         release.declare_transactions()
@@ -40,7 +42,7 @@ async def take_part(
     if job.protocol.function:
         net.declared = None  # nothing is known of an author's own protocol
     mine = job.protocol.function or importlib.import_module(job.module).mine
-    findings = await mine(Party(net, job, baskets, release))
+    findings = await mine(Party(net, job, records, release))
     if not isinstance(findings, Findings):
         raise InputError(f"{job.protocol.name} must return what `party.search` gives")
     return findings
@@ -60,13 +62,23 @@ async def _agree(net: "Network", job: Job) -> None:
             raise net.blame(party, "has another job, roster or version of pparm-smc")
 
 
-def _within_catalog(net: "Network", baskets: Records, catalog: tuple[str, ...]) -> Records:
-    listed = sorted(set(catalog).intersection(baskets.names))
-    if len(listed) == len(baskets.names):
-        return baskets
-    outside = len(baskets.names) - len(listed)
-    net.report(Note(f"{outside:,} of its items are not in the catalog, and are not mined"))
-    return baskets.select(listed)
+def _matched(net: "Network", job: Job, records: Records) -> Records:
+    """This party's records, with the ids that the job compares and the items that it mines."""
+    if job.partition == "vertical":
+        assert isinstance(records, Baskets)
+        records = agreement.with_loose_ids(job, records)
+    if job.catalog is None:
+        # Which spelling is commonest depends on other records, so a private job does without.
+        is_merged = job.match == "loose" and job.epsilon is None
+        return agreement.with_one_spelling(records) if is_merged else records
+    if job.match != "exact" and (spellings := matching.as_listed(records.names, job.catalog)):
+        net.report(Note(f"{len(spellings):,} of its items are spelled otherwise in the catalog"))
+        records = agreement.respelled(records, spellings)
+    listed = sorted(set(job.catalog).intersection(records.names))
+    if outside := len(records.names) - len(listed):
+        net.report(Note(f"{outside:,} of its items are not in the catalog, and are not mined"))
+        return replace(records.select(listed), header=records.header)
+    return records
 
 
 def make_result(
@@ -93,7 +105,7 @@ def make_result(
         parties=list(parties),
         revealed=findings.revealed,
         cost=cost,
-        details=details,
+        details={**details, **findings.details},
         estimated=findings.privacy is not None,
         privacy=findings.privacy,
     )

@@ -63,9 +63,9 @@ async def mine(party: Party, make_products: MakeProducts = products_for) -> Find
         shares = await products.count(table.itemsets(columns, candidates))
         return await release.frequent(session, ring, shares)
 
-    return await party.search(
-        goal, items.names, counts, decide, partial(release.rules, session, ring)
-    )
+    holds = partial(release.rules, session, ring)
+    findings = await party.search(goal, items.names, counts, decide, holds)
+    return findings._replace(details={"overlaps": table.overlaps})
 
 
 async def join_records(party: Party, session: Session) -> JointTable:
@@ -76,7 +76,7 @@ async def join_records(party: Party, session: Session) -> JointTable:
         alignment = await align(
             session, range(len(baskets)) if baskets.ids is None else baskets.ids
         )
-    return JointTable(net, baskets, alignment, party.job.join == "inner" and not alignment.same_ids)
+    return JointTable.of(party, alignment)
 
 
 async def _count_records(

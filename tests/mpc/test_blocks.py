@@ -119,7 +119,7 @@ def test_aligned_records_share_a_row():
     ids = [["c", "a", "b"], ["d", "b"], ["b", "e", "a"]]
     rows = {}
     for mine, alignment in zip(ids, in_session(align, ids).outputs, strict=True):
-        assert (alignment.rows, alignment.same_ids) == (5, False)
+        assert alignment.rows == sum(alignment.overlaps.values()) == 5
         for one, row in zip(mine, alignment.positions, strict=True):
             assert rows.setdefault(one, row) == row
     assert sorted(rows.values()) == [0, 1, 2, 3, 4]
@@ -152,5 +152,5 @@ def test_set_union():
     expected = sorted(group.unstack(group.hash_to_points([b"a", b"b", b"c", b"d"])))
     for union in outcome.outputs:
         assert group.unstack(union.points) == expected
-        assert union.overlapping.tolist() == [True, False, True, False]
+        assert union.overlaps == {(0,): 1, (0, 2): 1, (2,): 1, (3,): 1}
     assert outcome.cost.rounds == 2 * len(sets) + 1

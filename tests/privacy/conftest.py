@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -12,8 +14,9 @@ def open_join(monkeypatch):
     async def outer_join(net, ids):
         mine = np.frombuffer(b"".join(one + b"\n" for one in ids), np.uint8)
         told = await net.broadcast("ids", mine, [AtMost(2**30)])
-        held = [its.tobytes().split(b"\n")[:-1] for its in told]
+        held = [set(its.tobytes().split(b"\n")[:-1]) for its in told]
         row = {one: number for number, one in enumerate(sorted(set().union(*held)))}
-        return tags.OuterJoin(len(row), np.array([row[one] for one in ids]), list(map(len, held)))
+        overlaps = Counter(tuple(p for p in net.parties if one in held[p]) for one in row)
+        return tags.OuterJoin(len(row), np.array([row[one] for one in ids]), overlaps)
 
     monkeypatch.setattr(tags, "outer_join", outer_join)

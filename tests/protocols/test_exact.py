@@ -146,30 +146,3 @@ def test_ids_that_do_not_overlap_are_refused(ids, strangers):
     parts = [{one: ["x"] for one in its} for its in ids]
     with pytest.raises(InputError, match=f"{strangers}.*written differently"):
         mine_in_memory(parts, names="abc"[: len(ids)], partition="vertical", min_count=1)
-
-
-@pytest.mark.parametrize("parties", [2, 3, 6])
-@pytest.mark.parametrize(
-    ("usual", "odd", "layout"),
-    [
-        ("Smoker,age\nyes,old\n", "extra,AGE,SMOKER\n1,old,yes\n", "table"),
-        ("Smoker,age\nTrue,old\n", "Smoker,age\nTRUE,old\n", "table"),
-        ("Smoker,age\n1,1\n", "smoker,age\n1,1\n", "onehot"),
-    ],
-)
-def test_headers_in_different_cases_are_never_different_items(
-    tmp_path, parties, usual, odd, layout
-):
-    files = [tmp_path / f"{name}.csv" for name in "abcdef"[:parties]]
-    for file in files:
-        file.write_text(odd if file.stem == "b" else usual)
-    options = {"layout": layout, "min_count": parties, "max_length": 1}
-    with pytest.raises(InputError, match=r"a and b write a column's name.*`columns`"):
-        mine_in_memory(files, **options)
-    if "TRUE" not in odd:
-        assert len(mine_in_memory(files, columns="smoker,age", **options).itemsets) == 2
-
-
-def test_items_in_baskets_keep_their_case():
-    result = mine_in_memory([[["a=True"]], [["A=TRUE"]], []], min_count=1)
-    assert result.found.names == ["A=TRUE", "a=True"]

@@ -154,17 +154,16 @@ def simulate(kind, result, me, my_data, parties):
 
         announced = opened(run(announce, [names, [], []], record=True).views[0])
         sixteen = [True, True] + [False] * 9
-        no_clash = [[False]] * (parties * (parties - 1) // 2)
-        start = [*total, ("case clashes", no_clash)]
-        start += [("sizes", sixteen * 2), ("my frequent items", nominated), *announced]
+        start = [*total, ("sizes", sixteen * 2), ("my frequent items", nominated), *announced]
+        each, none = [True] * len(names), [False] * len(names)
+        start += [("spellings", each + none), ("frequent", each)]
     else:
         held = [[] for _ in range(parties)]
         for name, owner in zip("abcd", [0, 1, parties - 1, 1], strict=True):
             held[owner].append(name)
         overlaps = {(party,): 4 for party in range(parties)} | {tuple(range(parties)): 50}
         start = [("same ids", [False]), ("records", [54] * parties)]
-        start += [("overlaps", overlaps)] if me == 0 else []
-        start += [("overlapping", [True] * parties)]
+        start += [("overlaps", overlaps)]
         if kind == "inner":
             mine = [place < len(held[me]) for place in range(4)]
             start += [("transactions", [50]), ("sizes", [True] + [False] * 10)]

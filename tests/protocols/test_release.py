@@ -14,7 +14,7 @@ def test_an_undeclared_opening_fails_the_job(monkeypatch):
     async def leak(party, session):
         await secure_sum(session, len(party.data.names), label="distinct items")
 
-    monkeypatch.setattr(horizontal, "_check_spelling", leak)
+    monkeypatch.setattr(horizontal.agreement, "check_columns", leak)
     with pytest.raises(RuntimeError, match="'distinct items' was opened"):
         mine_in_memory(ROWS, parties=3, min_count=2)
 
@@ -23,7 +23,7 @@ def test_an_undeclared_opening_fails_the_job(monkeypatch):
     ("options", "further"),
     [
         ({"catalog": ["a", "b"]}, []),
-        ({}, ["different cases", "the most distinct items"]),
+        ({}, ["the most distinct items"]),
         ({"catalog": ["a"], "collusion": 2, "show_supports": True}, ["transactions", "its count"]),
         ({"partition": "vertical"}, ["number of records", "which party holds"]),
     ],

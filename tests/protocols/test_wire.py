@@ -25,12 +25,12 @@ from tests.protocols.wire import KINDS, ROWS, fresh_runs, fresh_views, runs, wor
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
-PUBLIC = {"job", "records", "frequent items", "overlapping", "union"}
+PUBLIC = {"job", "records", "frequent items", "overlaps", "union", "has a table"}
 SUMS = {"transactions", "counts"}
 SHUFFLED = {"encrypted list", "to merge", "decrypting"}
 MASKED = SHUFFLED | {
     *("seeds", "base offer", "base answers", "choices", "corrections", "blinded ids"),
-    *("addends", "votes", "spellings", "digest of ids", "matrices", "matrix products", "and"),
+    *("addends", "votes", "digests", "digest of ids", "matrices", "matrix products", "and"),
     *("masked share", "parts", "products"),
 }
 # The lists to merge are under the same keys, so together they show the stated overlaps.

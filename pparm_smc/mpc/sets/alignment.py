@@ -4,7 +4,6 @@ The parties first compare digests of their sets of ids in the gates. Equal sets 
 sorted. Otherwise the rows follow the secure union of the ids' `tags`.
 """
 
-import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,11 +11,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pparm_smc.crypto import bits
 from pparm_smc.mpc.circuits import all_equal
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets.equality import digest_planes
 
-OUTER_JOIN_LABELS = ("records", "overlaps", "overlapping", "union")  # of what each opens
+OUTER_JOIN_LABELS = ("records", "overlaps", "union")  # of what each opens
 ALIGNMENT_LABELS = ("same ids", *OUTER_JOIN_LABELS)
 
 
@@ -25,7 +24,11 @@ class Alignment(NamedTuple):
 
     rows: int
     positions: NDArray[np.intp]
-    same_ids: bool
+    overlaps: dict[tuple[int, ...], int]  # how many ids just each group of parties has
+
+    @classmethod
+    def of_same_ids(cls, positions: NDArray[np.intp], parties: int) -> "Alignment":
+        return cls(len(positions), positions, {tuple(range(parties)): len(positions)})
 
 
 async def align(session: Session, ids: Sequence[str] | range) -> Alignment:
@@ -43,18 +46,16 @@ async def align(session: Session, ids: Sequence[str] | range) -> Alignment:
     if await _everyone_has(session, summary):
         positions = np.empty_like(order)
         positions[order] = np.arange(len(ids))
-        return Alignment(len(ids), positions, same_ids=True)
+        return Alignment.of_same_ids(positions, session.net.size)
 
     # The group library is slow to load, and equal sets do without it.
     from pparm_smc.mpc.sets.tags import outer_join
 
-    rows, positions, _ = await outer_join(session.net, [str(one).encode() for one in ids])
-    return Alignment(rows, positions, same_ids=False)
+    return Alignment(*await outer_join(session.net, [str(one).encode() for one in ids]))
 
 
 async def _everyone_has(session: Session, summary: bytes) -> bool:
     gates = session.gates
-    digest = hashlib.blake2b(summary, key=session.seeds.salt, digest_size=16).digest()
-    planes = bits.planes_of_octets(np.frombuffer(digest, np.uint8)[None], 8 * len(digest))
+    planes = digest_planes(session, [summary])
     digests = await gates.share("digest of ids", planes, session.net.parties)
     return bool((await gates.open("same ids", await all_equal(gates, digests), 1))[0])

@@ -92,11 +92,14 @@ async def decrypt_in_turn(
     return None
 
 
+Overlaps = dict[tuple[int, ...], int]
+
+
 class Union(NamedTuple):
-    """The sorted union, and for each party whether any other holds one of its points."""
+    """The sorted union, and for each group of parties how many points just they hold."""
 
     points: Points
-    overlapping: NDArray[np.bool_]
+    overlaps: Overlaps
 
 
 class Keyed(NamedTuple):
@@ -113,9 +116,8 @@ async def unite_points(net: Network, mine: Points | Keyed, sizes: list[int]) -> 
     Every list gets everyone's key and is shuffled at each step. The first party drops repeats and
     the points in its own list. Everyone's key comes off the rest, and it adds its own back.
 
-    Reveals: the union, and how many points each group of parties has in common. The first party
-    sees all of those sizes, and others can work out some. Except as they imply, nobody learns
-    which of its points another holds.
+    Reveals: the union, and how many points each group of parties has in common. Except as those
+    sizes imply, nobody learns which of its points another holds.
     Assumes: semi-honest parties, any n - 1 of whom may collude; DDH.
     Rounds: 2n + 1.
     """
@@ -124,7 +126,7 @@ async def unite_points(net: Network, mine: Points | Keyed, sizes: list[int]) -> 
         mine = Keyed(mine, apply_key(net, key, mine, net.me, "encrypting"), key)
     held = await pass_around(net, net.kept("union key", mine.key), mine.encrypted, sizes)
 
-    overlapping = None
+    table = None
     if net.me == 0:
         lists = [held] * net.size
         for holder in net.others:
@@ -132,30 +134,33 @@ async def unite_points(net: Network, mine: Points | Keyed, sizes: list[int]) -> 
             lists[owner] = await net.receive(
                 holder, "to merge", np.uint8, (sizes[owner], POINT_BYTES)
             )
-        groups = net.opened("overlaps", overlaps(lists))
-        shared = [holders for holders in groups if len(holders) > 1]
-        overlapping = np.array([any(p in holders for holders in shared) for p in net.parties])
+        table = _overlap_table(lists)
         held = distinct(np.concatenate(lists[1:]))
         held = held[~np.isin(group.sort_keys(held), group.sort_keys(lists[0]))]
     else:
         net.send(0, "to merge", held)
-    overlapping = await net.announce(0, "overlapping", overlapping, np.bool_, [net.size])
+    table = await net.announce(0, "overlaps", table, np.uint64, (AtMost(sum(sizes)), 2))
 
     rest = await decrypt_in_turn(net, mine.key, held, sum(sizes), back_to_first=True)
     union = None if rest is None else distinct(np.concatenate([mine.plain, rest]))
     union = await net.announce(0, "union", union, np.uint8, (AtMost(sum(sizes)), POINT_BYTES))
-    return Union(net.opened("union", union), net.opened("overlapping", overlapping))
+    return Union(net.opened("union", union), net.opened("overlaps", _by_group(table, net.size)))
 
 
-def overlaps(lists: list[Points]) -> dict[tuple[int, ...], int]:
-    """For each group of parties, how many points just they hold."""
+def _overlap_table(lists: list[Points]) -> NDArray[np.uint64]:
+    """A row for each group of parties: its bit mask, and how many points just they hold."""
     points, which = np.unique(group.sort_keys(np.concatenate(lists)), return_inverse=True)
-    parties = np.arange(len(lists), dtype=np.uint64)
+    bit = 1 << np.arange(len(lists), dtype=np.uint64)
     holders = np.zeros(len(points), np.uint64)
-    np.bitwise_or.at(holders, which, np.repeat(1 << parties, [len(one) for one in lists]))
+    np.bitwise_or.at(holders, which, np.repeat(bit, [len(one) for one in lists]))
+    masks, counts = np.unique(holders, return_counts=True)
+    return np.stack([masks, counts.astype(np.uint64)], axis=1)
+
+
+def _by_group(table: NDArray[np.uint64], parties: int) -> Overlaps:
     return {
-        tuple(parties[mask >> parties & 1 == 1].tolist()): int(count)
-        for mask, count in zip(*np.unique(holders, return_counts=True), strict=True)
+        tuple(party for party in range(parties) if mask >> party & 1): count
+        for mask, count in table.tolist()
     }
 
 
@@ -198,5 +203,5 @@ async def intersection_sizes(net: Network, mine: Points, sizes: Sequence[int]) -
 
 def named_overlaps(names: Sequence[str], sets: Sequence[Points]) -> dict[tuple[str, ...], int]:
     """For each group of two or more, how many points are in their sets and in no other."""
-    groups = overlaps(list(sets)).items()
+    groups = _by_group(_overlap_table(list(sets)), len(sets)).items()
     return {tuple(names[p] for p in holders): size for holders, size in groups if len(holders) > 1}

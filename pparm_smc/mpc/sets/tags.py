@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
-from pparm_smc.errors import PublicInputError, PublicLimitError
+from pparm_smc.errors import PublicLimitError
 from pparm_smc.limits import MAX_UNALIGNED_IDS
 from pparm_smc.mpc.sets.commutative import (
     SECONDS_PER_MULTIPLICATION,
     Keyed,
+    Overlaps,
     apply_key,
     unite_points,
 )
@@ -27,11 +28,11 @@ from pparm_smc.util.cores import core_count
 
 
 class OuterJoin(NamedTuple):
-    """The size of the union of the ids, the row of each own id, and each party's number of ids."""
+    """The size of the union of the ids, the row of each own id, and how many each group has."""
 
     rows: int
     positions: NDArray[np.intp]
-    sizes: list[int]
+    overlaps: Overlaps
 
 
 async def outer_join(net: Network, ids: Sequence[bytes]) -> OuterJoin:
@@ -53,13 +54,12 @@ async def outer_join(net: Network, ids: Sequence[bytes]) -> OuterJoin:
         net.report(Note(f"aligning {sum(sizes):,} ids takes about {max(seconds, 1):,.0f} s"))
 
     tags = await _tags(net, ids, sizes)
-    union, overlapping = await unite_points(net, tags, sizes)
-    refuse_strangers(net.names, sizes, overlapping)
+    union, overlaps = await unite_points(net, tags, sizes)
     rows, mine = group.sort_keys(union), group.sort_keys(tags.plain)
     positions = np.searchsorted(rows, mine)
     if (positions >= len(rows)).any() or (rows[positions] != mine).any():
         raise net.blame(0, "sent a union that lacks some of our records")
-    return OuterJoin(len(rows), positions, sizes)
+    return OuterJoin(len(rows), positions, overlaps)
 
 
 async def _tags(net: Network, ids: Sequence[bytes], sizes: list[int]) -> Keyed:
@@ -91,14 +91,3 @@ def _secret_order(blinded: Points) -> NDArray[np.intp]:
     are shared. In the file's order, that would show it which records those are.
     """
     return np.argsort(group.sort_keys(blinded))
-
-
-def refuse_strangers(names: list[str], sizes: list[int], overlapping: NDArray[np.bool_]) -> None:
-    with_records = [party for party, size in enumerate(sizes) if size]
-    strangers = [names[party] for party in with_records if not overlapping[party]]
-    if strangers and len(with_records) > 1:
-        raise PublicInputError(
-            f"the ids of {', '.join(strangers)} do not overlap with any other party's. They are "
-            "probably written differently (case, leading zeros, a prefix, 7 and 7.0), or come "
-            "from different columns"
-        )

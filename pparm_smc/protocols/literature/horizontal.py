@@ -1,16 +1,18 @@
 """What the published horizontal protocols share: public item names, and the search over them."""
 
 from collections.abc import Awaitable, Callable
-from itertools import compress
+from itertools import compress, groupby
 
 import numpy as np
 
+from pparm_smc.data import matching
 from pparm_smc.limits import MAX_ROWS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.mining.rules import Holds
 from pparm_smc.mpc.sets.names import broadcast_names
 from pparm_smc.net.events import Progress
+from pparm_smc.protocols import agreement
 from pparm_smc.protocols.literature.announcements import singles, spelled
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.release import Goal
@@ -51,7 +53,7 @@ async def search(
         return await test(net.kept("local counts", counts), by_name)
 
     net.report(Progress("finding the frequent items"))
-    items = await _public_items(party)
+    party, items = await _public_items(party)
     with net.phase("level", 1):
         frequent, counts = await test_counts(items, singles(len(items)), party.item_counts(items))
         names = list(compress(items, frequent))
@@ -63,10 +65,22 @@ async def search(
     return await party.search(goal, names, counts, decide, holds, infer=infer)
 
 
-async def _public_items(party: Party) -> list[str]:
+async def _public_items(party: Party) -> tuple[Party, list[str]]:
+    """The names to count, and the party with its items spelled as those."""
     if party.job.catalog is not None:
-        return list(party.job.catalog)
+        return party, list(party.job.catalog)
     party.release.declare("the name of every item that each party has, united openly", "item names")
     with party.net.phase("names"):
         held = await broadcast_names(party.net, "item names", party.data.names)
-    return sorted(set().union(*held))
+    names = sorted(set().union(*held))
+    if party.job.match == "loose":
+        names = matching.first_spellings(names)
+        return agreement.as_listed(party, names), names
+    if party.job.match is None:
+        spellings: dict[str, set[str]] = {}
+        for its_names in held:
+            by_key = groupby(sorted(its_names, key=matching.loose), matching.loose)
+            for key, group in by_key:
+                if spellings.setdefault(key, own := set(group)).isdisjoint(own):
+                    agreement.refuse_spellings(min(own))
+    return party, names

@@ -1,6 +1,7 @@
 """`plain`: no privacy at all. It is the baseline for what privacy costs."""
 
 import hashlib
+from collections import Counter
 from functools import partial
 
 import msgspec
@@ -34,8 +35,7 @@ async def mine(party: Party) -> Findings:
     party.release.declare(OVERLAPS)
     with net.phase("alignment"):
         alignment = await _align(net, party.baskets.ids or range(len(party.baskets)))
-    inner = party.job.join == "inner" and not alignment.same_ids
-    table = JointTable(net, party.baskets, alignment, inner)
+    table = JointTable.of(party, alignment)
     return await mine_by_products(party, table, _Pool(net).count, infer=True)
 
 
@@ -51,15 +51,13 @@ async def _align(net: Network, ids: list[str] | range) -> Alignment:
     rows = sorted(own)
     digest = np.frombuffer(hashlib.sha256(msgspec.json.encode(rows)).digest(), np.uint8)
     same = all((digest == theirs).all() for theirs in await net.broadcast("digest of ids", digest))
+    overlaps = {tuple(net.parties): len(rows)}
     if not same:
-        from pparm_smc.mpc.sets.tags import refuse_strangers
-
         held = [set(its) for its in await broadcast_names(net, "inputs", rows)]
-        shared = [any(its & other for other in held if other is not its) for its in held]
-        refuse_strangers(net.names, list(map(len, held)), np.array(shared))
         rows = sorted(set().union(*held))
+        overlaps = Counter(tuple(p for p in net.parties if one in held[p]) for one in rows)
     row_of = {one: row for row, one in enumerate(rows)}
-    return Alignment(len(rows), np.array([row_of[one] for one in own], np.intp), same)
+    return Alignment(len(rows), np.array([row_of[one] for one in own], np.intp), overlaps)
 
 
 class _Pool:

@@ -1,0 +1,78 @@
+"""Matching names and ids loosely: whatever their case, their blanks and the form of a number.
+
+Parties cannot see each other's files, so one's `Yes` and `007` may be another's `yes` and `7.0`.
+Two texts match if their `loose` keys are equal. A key is only ever compared, and never shown: a
+result has one of the parties' own spellings, or the catalog's.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.util.arrays import Integers, offsets_of
+
+# A whole name, the value of `column=value`, or a part of a compound id. An exponent needs its sign,
+# as R and spreadsheets write it, since 1e3 is more often a code.
+_NUMBER = re.compile(r"(?<![^=|])[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-][0-9]{1,2})?(?![^|])")
+
+
+def loose(text: str) -> str:
+    if text.isdigit() and text.isascii():  # most ids, which may be millions
+        return text.lstrip("0") or "0"
+    return _NUMBER.sub(_plain_number, "".join(text.casefold().split()))
+
+
+def commonest_spellings(names: Sequence[str], counts: Integers) -> dict[str, str]:
+    """For each loose key, the commonest of the names that have it, or the first of those."""
+    rarest_first = np.argsort(-counts, kind="stable")[::-1].tolist()
+    return {loose(names[item]): names[item] for item in rarest_first}
+
+
+def first_spellings(names: Iterable[str]) -> list[str]:
+    """Sorted, with only the first of the names that match each other."""
+    return sorted({loose(name): name for name in sorted(names, reverse=True)}.values())
+
+
+def as_listed(names: Iterable[str], listed: Sequence[str]) -> dict[str, str]:
+    """The listed spelling of each name that is not listed itself, but matches just one that is."""
+    if not (unlisted := set(names).difference(listed)):
+        return {}
+    keys = list(map(loose, listed))
+    uses = Counter(keys)
+    spelling = {key: name for key, name in zip(keys, listed, strict=True) if uses[key] == 1}
+    return {name: spelling[key] for name in unlisted if (key := loose(name)) in spelling}
+
+
+def respelled(spellings: Mapping[str, str], baskets: Baskets) -> Baskets:
+    """Rename items. A record that has two names of one item has it once."""
+    renamed = [spellings.get(name, name) for name in baskets.names]
+    names = sorted(set(renamed))
+    code = {name: number for number, name in enumerate(names)}
+    items = np.array([code[name] for name in renamed], np.int64).take(baskets.items)
+    return _regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
+
+
+def merged_by_id(baskets: Baskets, ids: Sequence[str]) -> Baskets:
+    """Give the records these ids, and unite those that then have the same one."""
+    row_of = {one: row for row, one in enumerate(dict.fromkeys(ids))}
+    rows = np.array([row_of[one] for one in ids], np.int64)
+    return _regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
+
+
+def _regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
+    width = max(len(baskets.names), 1)
+    cells = np.sort(new_rows.repeat(np.diff(baskets.offsets)) * width + items)
+    row, item = np.divmod(cells[np.diff(cells, prepend=-1) != 0], width)
+    offsets = offsets_of(np.bincount(row, minlength=rows))
+    return replace(baskets, offsets=offsets, items=item.astype(np.int32))
+
+
+def _plain_number(match: re.Match[str]) -> str:
+    number = Decimal(match[0])
+    text = f"{number:f}" if number else "0"
+    return text.rstrip("0").rstrip(".") if "." in text else text

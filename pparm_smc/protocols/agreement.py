@@ -1,0 +1,125 @@
+"""Making sure that parties who cannot see each other's files mean the same by them.
+
+A column that one party calls differently, or a `Yes` beside the others' `yes`, would split a count
+and lose itemsets without a word. So a job either matches names loosely, or stops where that would
+matter. `--match exact` turns all of this off.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn
+
+import msgspec
+import numpy as np
+
+from pparm_smc.data import matching
+from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.names import shown
+from pparm_smc.errors import InputError, PublicInputError
+from pparm_smc.job.spec import Job
+from pparm_smc.mpc.secure_or import secure_or
+from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets.equality import differing_pairs
+from pparm_smc.protocols.party import Party, Records
+
+
+def respelled(records: Records, spellings: Mapping[str, str]) -> Records:
+    if not spellings:
+        return records
+    rename = partial(matching.respelled, spellings)
+    return rename(records) if isinstance(records, Baskets) else records.map(rename)
+
+
+def as_listed(party: Party, names: Sequence[str]) -> Party:
+    """The party with its items under these public spellings, where they match loosely."""
+    return replace(party, data=respelled(party.data, matching.as_listed(party.data.names, names)))
+
+
+def with_one_spelling(records: Records) -> Records:
+    """Each item under the party's own commonest spelling of it."""
+    kept = sorted(matching.commonest_spellings(records.names, records.item_counts()).values())
+    return respelled(records, matching.as_listed(records.names, kept))
+
+
+def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
+    """A vertical party's records under the keys of their ids."""
+    if baskets.ids is None or job.match == "exact":
+        return baskets
+    keys = list(map(matching.loose, baskets.ids))
+    if len(set(keys)) == len(keys):
+        return replace(baskets, ids=keys)
+    # A private job may not fail on account of one record.
+    if job.match == "loose" or job.epsilon is not None:
+        return matching.merged_by_id(baskets, keys)
+    first: dict[str, str] = {}
+    one, other = next(
+        (first[key], one)
+        for key, one in zip(keys, baskets.ids, strict=True)
+        if first.setdefault(key, one) != one
+    )
+    raise InputError(
+        f"the ids {shown(one)} and {shown(other)} differ only in case, blanks or the form of a "
+        "number. Give --match loose if they are one record, or --match exact if they are two"
+    )
+
+
+async def check_columns(party: Party, session: Session) -> None:
+    """Stop if two horizontal parties' tables have other columns or other bins.
+
+    Reveals: which parties have a table, and which of those differ. Headers say nothing of records.
+    Rounds: 1, and those of `differing_pairs` if two parties have tables.
+    """
+    net, header = party.net, party.data.header
+    if party.job.match == "exact":
+        return
+    tables = np.flatnonzero(await net.broadcast("has a table", np.array(bool(header)))).tolist()
+    if len(tables) < 2:
+        return
+    party.release.declare("which parties' tables have other columns or bins, if any", "differ")
+    with_bins = sorted(map(matching.loose, header))
+    columns = sorted(column.partition("=")[0] for column in with_bins)
+    mine = [msgspec.json.encode(columns), msgspec.json.encode(with_bins)]
+    in_columns, in_bins = await differing_pairs(session, "differ", mine, tables)
+    for pairs, fault, remedy in (
+        (in_columns, "have other columns", "Make the headers agree, or choose some with --columns"),
+        (in_bins, "have other bins", "Give all parties the same --bins"),
+    ):
+        if pairs:
+            first, second = (net.names[one] for one in pairs[0])
+            raise PublicInputError(
+                f"the tables of {first} and {second} {fault}, so their items would not add up. "
+                f"{remedy}; or give --match exact to mine them as they are"
+            )
+
+
+async def check_spellings(
+    party: Party, session: Session, names: Sequence[str], mine: Mapping[str, str]
+) -> None:
+    """Stop if the holders of one of these public names mostly spell it in different ways.
+
+    `mine` has this party's commonest spelling for each of its loose keys.
+    Reveals: which of the names are some party's commonest spelling, and for which some party has
+    yet another. Not which party. Rounds: those of `secure_or`.
+    """
+    keys, known = list(map(matching.loose, names)), set(names)
+    own = [mine.get(key) for key in keys]
+    votes = [
+        [spelling == name for spelling, name in zip(own, names, strict=True)],
+        [spelling is not None and spelling not in known for spelling in own],
+    ]
+    either = await secure_or(session, "spellings", np.array(votes, np.bool_).reshape(-1))
+    seen: set[str] = set()
+    for name, key, is_used, has_rival in zip(names, keys, *either.reshape(2, -1), strict=True):
+        if has_rival or (is_used and key in seen):
+            refuse_spellings(name)
+        if is_used:
+            seen.add(key)
+
+
+def refuse_spellings(name: str) -> NoReturn:
+    raise PublicInputError(
+        f"the parties write the item {shown(name)} in different ways: in another case, with other "
+        "blanks, or as another form of a number. That would split its count. Give --match loose "
+        "to count such spellings as one item, or --match exact to keep them apart"
+    )
