@@ -1,0 +1,298 @@
+"""What a party does at each step of the handshake, and what it writes in its audit log.
+
+No view is ever recorded here, and no order can ask for one.
+"""
+
+import hashlib
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
+from pparm_smc.net.events import Event, Note
+from pparm_smc.net.grpc.transport import GrpcTransport
+from pparm_smc.net.link_pb2 import Abort
+from pparm_smc.net.mailbox import Mailbox
+from pparm_smc.net.meter import PartyCost
+from pparm_smc.net.network import PIECE_BYTES, Network
+from pparm_smc.net.party_pb2 import Failure, Pending, Proposal, Ready, Reply
+from pparm_smc.privacy.accounting import Budget
+from pparm_smc.protocols.party import Findings, Records
+from pparm_smc.protocols.release import Bounds, Release
+from pparm_smc.protocols.runner import make_result, take_part
+from pparm_smc.runtime.service.budget import Balance, balance, check_budget
+from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.policy import refusal
+from pparm_smc.runtime.service.costs import encode_cost
+from pparm_smc.runtime.service.proposal import Submission, read_proposal
+from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
+from pparm_smc.runtime.service.state.data import DataCache, LabelledData
+from pparm_smc.runtime.service.state.database import transaction
+from pparm_smc.runtime.service.state.ledger import Ledger, PastJob
+from pparm_smc.runtime.service.state.requests import (
+    Request,
+    file_request,
+    new_request,
+    use_approval,
+)
+from pparm_smc.runtime.service.streams import POLL_SECONDS, ServerStream
+from pparm_smc.util.files import atomic_write
+from pparm_smc.util.text import printable
+
+log = logging.getLogger(__package__)
+
+
+class JobQueue:
+    """One job at a time, in the order of arrival."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: list[ServerStream] = []
+
+    @contextmanager
+    def turn(self, stream: ServerStream) -> Iterator[None]:
+        try:
+            with self._changed:
+                self._waiting.append(stream)
+                while self._waiting[0] is not stream:
+                    self._changed.wait(POLL_SECONDS)
+                    stream.check()
+            yield
+        finally:
+            with self._changed:
+                self._waiting.remove(stream)
+                self._changed.notify_all()
+
+
+@dataclass(frozen=True)
+class PartyState:
+    """What a party's jobs share. Only the job whose turn it is adds to `ledger`."""
+
+    folder: Folder
+    transport: GrpcTransport
+    queue: JobQueue
+    audit: AuditLog
+    ledger: Ledger
+    data: DataCache
+
+
+class ServedJob:
+    """One submitted job at one party. Its public methods are in the order of the handshake."""
+
+    def __init__(self, party: PartyState, stream: ServerStream, busy: PparmError | None) -> None:
+        """`busy` says why the party takes no further job just now."""
+        self._party = party
+        self._stream = stream
+        self._busy = busy
+        self._name = party.folder.name
+        self._policy = party.folder.settings.policy
+        self._for_owner = stream.submitter == self._name
+        self._facts: dict[str, Any] = {"submitter": stream.submitter}  # in each of its audit lines
+        self._revealed: list[str] = []
+        self._began = 0.0
+        # What the job spends if it starts: a private one budget, and an exact one an approval.
+        self._charge: tuple[Budget, Balance] | None = None
+        self._approval: Request | None = None
+
+    def admit(self, proposal: Proposal) -> Submission:
+        """Refuse a job that is malformed, or against a rule that needs no data."""
+        folder = self._party.folder
+        submission = read_proposal(proposal, self._name, folder.description())
+        self._facts |= submission.summary()
+        if self._busy is not None:
+            raise self._busy
+        self._policy.check_submitter(self._name, self._stream.submitter)
+        self._policy.check_job(self._name, submission.job, len(folder.roster))
+        self._policy.check_link(self._name, submission.link)
+        self._stream.timeout = submission.link.timeout
+        return submission
+
+    def seek_approval(self, submission: Submission) -> Pending | None:
+        """None if the job needs no approval, or has it. Otherwise its request now waits."""
+        if submission.job.epsilon is not None or self._policy.exact == "allow":
+            return None
+        label = self._facts["data"] = self._party.data.label(submission.job.partition)
+        request, was_denied = self._file_request(submission, label)
+        if request.status == "approved":
+            self._approval = request
+            return None
+        self._record("requested", request=request.id)
+        self._log(f"it waits for approval; see `pparm party requests {self._party.folder.path}`")
+        return Pending(denied_before=was_denied)
+
+    @contextmanager
+    def take_turn(self) -> Iterator[None]:
+        with self._party.queue.turn(self._stream):
+            self._began, seconds = time.perf_counter(), self._policy.max_seconds
+            overdue = refusal(self._name, "max_seconds", f"it took over {seconds:,} s")
+            self._stream.fail_after(seconds, overdue)
+            yield
+
+    def check_budget(self, submission: Submission) -> None:
+        epsilon, delta = submission.job.epsilon, submission.job.delta
+        if epsilon is not None and delta is not None:
+            spent = self._party.ledger.spent
+            cost = check_budget(self._name, self._policy, spent, epsilon, delta)
+            self._charge = cost, balance(self._policy, spent + cost, epsilon, delta)
+
+    @contextmanager
+    def read_data(self, submission: Submission) -> Iterator[LabelledData]:
+        with self._party.data.open(submission.job.partition) as data:
+            self._facts["data"] = data.label
+            yield data
+
+    @contextmanager
+    def expect_peers(self, submission: Submission) -> Iterator[Mailbox]:
+        folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
+        transport = self._party.transport
+        with transport.expect(link_id, folder.roster, folder.me, submission.link) as mailbox:
+            self._stream.attach(mailbox)
+            yield mailbox
+
+    def confirm_approval(self, submission: Submission, label: str) -> None:
+        """While the job waited for its turn, another may have run, or the data have changed."""
+        if self._approval is not None:
+            self._approval, _ = self._file_request(submission, label)
+            if self._approval.status != "approved":
+                self._facts["request"] = self._approval.id
+                reason = "its approval ended while the job waited its turn, and a new request waits"
+                raise refusal(self._name, "exact", reason)
+
+    def ready_reply(self) -> Reply:
+        return Reply(ready=Ready(balance=self._charge and msgspec.json.encode(self._charge[1])))
+
+    @contextmanager
+    def connect(self, submission: Submission, mailbox: Mailbox) -> Iterator[Network]:
+        """Also make sure that `accept` can write, as by then the others have paid."""
+        folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
+        transport = self._party.transport
+        with transport.connect(link_id, folder.roster, folder.me, submission.link, mailbox) as net:
+            try:
+                self._party.audit.check_writable()
+                self._party.ledger.check_writable()
+                mailbox.wait_for_peers()
+                yield net
+            except Exception as error:
+                net.abort(error)
+                raise
+
+    def accept(self) -> None:
+        """Spend the budget or the approval for good, before the protocol's first message."""
+        folder = self._party.folder
+        with transaction(folder.state) as database:
+            grounds: dict[str, Any] = {"approval": "standing"}
+            if self._charge is not None:
+                cost, after = self._charge
+                exactly = {"rho": str(cost.rho), "failure": str(cost.failure)}
+                grounds = {"spent": msgspec.structs.asdict(after.job) | exactly, "budget": after}
+            elif (request := self._approval) is not None:
+                use_approval(database, self._name, request)
+                approval = {"request": request.id, "by": request.decided_by, "time": request.time}
+                grounds = {"approval": approval}
+            entry = self._record("accepted", **grounds)
+            self._facts |= grounds
+            self._party.ledger.add(database, PastJob.of(entry, folder.fingerprints()))
+
+    def mine(
+        self, submission: Submission, data: Records, net: Network
+    ) -> tuple[Findings, PartyCost]:
+        policy, job = self._policy, submission.job
+        bounds = Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
+        release = Release(net, job, bounds)
+        self._revealed, net.report = release.revealed, self._report
+        findings = net.run(lambda net: take_part(net, job, lambda: data, release))
+        return findings, net.meter.read()
+
+    def store_result(self, submission: Submission, findings: Findings, cost: PartyCost) -> None:
+        """Keep it, and send it on if the submitter holds this party's key."""
+        folder, job_id = self._party.folder, submission.id.hex()
+        seconds = time.perf_counter() - self._began
+        own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
+        result = make_result(submission.job, folder.names, findings, own_cost)
+        origin = {"job": job_id, "submitter": self._stream.submitter}
+        if submission.purpose:
+            origin["purpose"] = submission.purpose
+        result = replace(result, details=result.details | origin)
+
+        # The submitter chooses the id, so the name also has a part that never repeats.
+        path = folder.state / RESULTS / f"{self._party.audit.entries:06}-{job_id}.json"
+        with atomic_write(path, 0o600) as stream:
+            result.write_json(stream)
+            stream.flush()
+            os.fsync(stream.fileno())  # a full disk must show before the log names the file
+            with Path(stream.name).open("rb") as draft:
+                digest = hashlib.file_digest(draft, "sha256").hexdigest()
+            self._record(
+                "finished",
+                transactions=result.transactions,
+                min_count=result.min_count,
+                revealed=result.revealed,
+                itemsets=len(result.itemsets),
+                rules=len(result.rules),
+                result=path.name,
+                sha256=digest,
+            )
+        if self._for_owner:
+            self._stream.send_lazily(_pieces(path))
+
+    def cost_reply(self, cost: PartyCost) -> Reply:
+        return Reply(cost=encode_cost(cost, for_owner=self._for_owner))
+
+    def give_up(self, error: Exception) -> None:
+        """Log the end of the job, and tell the submitter as much of the cause as it may know."""
+        if isinstance(error, MemoryError):
+            error = RunError("ran out of memory")
+        elif not isinstance(error, PparmError):
+            log.error("an unexpected error", exc_info=error)
+            error = RunError(f"{type(error).__name__}: {error}")
+        assert isinstance(error, PparmError)
+        public = error if isinstance(error, PeerError) else PeerError(self._name, error.for_peers)
+        failure = Failure(abort=Abort(party=public.party, problem=public.problem))
+        facts: dict[str, Any] = {"reason": str(public), "revealed_at_most": self._revealed}
+        if isinstance(error, RefusedError):
+            failure.rule = facts["rule"] = error.rule
+        if error is not public:
+            self._log(str(error))
+            if self._for_owner:
+                failure.detail = printable(str(error))
+                failure.bad_input = isinstance(error, InputError)
+        try:
+            self._record("refused" if failure.rule else "failed", **facts)
+        except PparmError as unwritten:
+            self._log(str(unwritten))
+        self._stream.send(Reply(failure=failure))
+
+    def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
+        folder, past = self._party.folder, self._party.ledger.jobs
+        wanted = new_request(submission, self._stream.submitter, folder.fingerprints(), label, past)
+        return file_request(folder.state, self._name, submission.job, wanted)
+
+    def _report(self, event: Event) -> None:
+        if isinstance(event, Note):
+            self._log(event.text)
+        if self._for_owner:
+            self._stream.send(Reply(event=msgspec.json.encode([type(event).__name__, event])))
+
+    def _record(self, event: str, **facts: Any) -> dict[str, Any]:
+        entry = self._party.audit.append(event, **self._facts, **facts)
+        self._log(f"{event}: {facts['reason']}" if "reason" in facts else event)
+        return entry
+
+    def _log(self, text: str) -> None:
+        job = self._facts.get("id", "")[:8]
+        log.info("%s", printable(f"job {job} from {self._stream.submitter}: {text}"))
+
+
+def _pieces(path: Path) -> Iterator[Reply]:
+    # The submitter notices a result that is cut short.
+    with suppress(OSError), path.open("rb") as stream:
+        while piece := stream.read(PIECE_BYTES):
+            yield Reply(result=piece)
