@@ -30,7 +30,7 @@ def loose(text: str) -> str:
 def commonest_spellings(names: Sequence[str], counts: Integers) -> dict[str, str]:
     """For each loose key, the commonest of the names that have it, or the first of those."""
     rarest_first = np.argsort(-counts, kind="stable")[::-1].tolist()
-    return {loose(names[item]): names[item] for item in rarest_first}
+    return dict(sorted({loose(names[item]): names[item] for item in rarest_first}.items()))
 
 
 def first_spellings(names: Iterable[str]) -> list[str]:

@@ -150,10 +150,17 @@ class Job(Thresholds):
             return "pparm_smc.protocols.private"
         return f"pparm_smc.protocols.{self.protocol.modules[self.partition]}"
 
+    @property
+    def has_loose_items(self) -> bool:
+        """Whether all spellings of an item count as one."""
+        if self.match is None:
+            return self.catalog is not None or self.epsilon is not None
+        return self.match == "loose"
+
     def for_one_file(self) -> "Job":
         """The job where one file is split, whose parts cannot disagree on a spelling."""
-        is_tested = self.partition == "horizontal" and self.catalog is None and not self.epsilon
-        return replace(self, match="exact") if is_tested and self.match is None else self
+        is_tested = self.partition == "horizontal" and not self.has_loose_items
+        return replace(self, match="exact") if is_tested else self
 
     def as_json(self) -> dict[str, Any]:
         """What parties send and compare. `make_job` turns it back into the same job."""

@@ -8,7 +8,7 @@ matter. `--match exact` turns all of this off.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -23,23 +23,29 @@ from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets.equality import differing_pairs
 from pparm_smc.protocols.party import Party, Records
 
+Held = TypeVar("Held", bound=Records)
 
-def respelled(records: Records, spellings: Mapping[str, str]) -> Records:
-    if not spellings:
+
+def with_matched_items(job: Job, records: Held) -> Held:
+    """Where items are loose, each under the catalog's spelling, or else its commonest one here."""
+    if not job.has_loose_items:
         return records
-    rename = partial(matching.respelled, spellings)
-    return rename(records) if isinstance(records, Baskets) else records.map(rename)
+    if job.catalog is not None:
+        return _as_listed(records, job.catalog)
+    commonest = matching.commonest_spellings(records.names, records.item_counts())
+    return _as_listed(records, list(commonest.values()))
 
 
 def as_listed(party: Party, names: Sequence[str]) -> Party:
     """The party with its items under these public spellings, where they match loosely."""
-    return replace(party, data=respelled(party.data, matching.as_listed(party.data.names, names)))
+    return replace(party, data=_as_listed(party.data, names))
 
 
-def with_one_spelling(records: Records) -> Records:
-    """Each item under the party's own commonest spelling of it."""
-    kept = sorted(matching.commonest_spellings(records.names, records.item_counts()).values())
-    return respelled(records, matching.as_listed(records.names, kept))
+def _as_listed(records: Held, names: Sequence[str]) -> Held:
+    if not (spellings := matching.as_listed(records.names, names)):
+        return records
+    rename = partial(matching.respelled, spellings)
+    return cast("Held", rename(records) if isinstance(records, Baskets) else records.map(rename))
 
 
 def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:

@@ -14,7 +14,7 @@ from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets.names import NAME_UNION_LABELS, unite_names
 from pparm_smc.mpc.sets.okvs import OkvsLayout, look_up
-from pparm_smc.net.events import Note, Progress
+from pparm_smc.net.events import Progress
 from pparm_smc.protocols import agreement
 from pparm_smc.protocols.party import Findings, Party
 from pparm_smc.protocols.release import Goal
@@ -53,8 +53,6 @@ async def mine(party: Party) -> Findings:
                 names = list(job.catalog)
             frequent, counts = await release.frequent(session, ring, party.item_counts(names))
             names = list(compress(names, frequent))
-        if names and not party.item_counts(names).any():
-            net.report(Note("it holds none of the frequent items; check how its file is read"))
         count_locally = party.counter(names)
 
     async def decide(candidates: Candidates) -> Verdict:

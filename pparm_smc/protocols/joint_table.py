@@ -17,10 +17,9 @@ from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.sets.alignment import Alignment
 from pparm_smc.net.events import Note
 from pparm_smc.net.network import Network
-from pparm_smc.protocols.party import Party
+from pparm_smc.protocols.party import Findings, Party
+from pparm_smc.results.terminal import overlaps_in_words
 from pparm_smc.util.arrays import offsets_of
-
-_OVERLAPS_SHOWN = 7
 
 
 class JointItems(NamedTuple):
@@ -85,11 +84,7 @@ class JointTable:
         same_ids = set(overlaps) <= {tuple(net.parties)}
         table = cls(net, party.baskets, alignment, party.job.join == "inner" and not same_ids)
         if not same_ids and net.me == 0:
-            largest = [
-                f"{each['records']:,} at {', '.join(each['parties'])}" for each in table.overlaps
-            ]
-            more = "; and so on" if len(largest) > _OVERLAPS_SHOWN else ""
-            net.report(Note(f"ids by who has them: {'; '.join(largest[:_OVERLAPS_SHOWN])}{more}"))
+            net.report(Note(f"ids by who has them: {overlaps_in_words(table.overlaps)}"))
         return table
 
     @property
@@ -99,6 +94,9 @@ class JointTable:
             {"parties": [self.net.names[party] for party in group], "records": size}
             for group, size in sorted(self.alignment.overlaps.items(), key=lambda pair: -pair[1])
         ]
+
+    def described_in(self, findings: Findings) -> Findings:
+        return findings._replace(details={**findings.details, "overlaps": self.overlaps})
 
     def columns(self, owner: Sequence[int], mine: Sequence[str]) -> Columns:
         """Columns with these owners. This party's are `mine`, then empty ones as padding."""

@@ -45,6 +45,10 @@ async def take_part(
     findings = await mine(Party(net, job, records, release))
     if not isinstance(findings, Findings):
         raise InputError(f"{job.protocol.name} must return what `party.search` gives")
+    if (frequent := findings.itemsets.names) and not _holds_any(net, job, records, frequent):
+        net.report(
+            Note("it holds none of the frequent items; if it should, see how its file is read")
+        )
     return findings
 
 
@@ -69,16 +73,23 @@ def _matched(net: "Network", job: Job, records: Records) -> Records:
         records = agreement.with_loose_ids(job, records)
     if job.catalog is None:
         # Which spelling is commonest depends on other records, so a private job does without.
-        is_merged = job.match == "loose" and job.epsilon is None
-        return agreement.with_one_spelling(records) if is_merged else records
-    if job.match != "exact" and (spellings := matching.as_listed(records.names, job.catalog)):
-        net.report(Note(f"{len(spellings):,} of its items are spelled otherwise in the catalog"))
-        records = agreement.respelled(records, spellings)
+        return records if job.epsilon else agreement.with_matched_items(job, records)
+    as_read, records = set(records.names), agreement.with_matched_items(job, records)
+    if respelled := len(as_read.difference(records.names)):
+        net.report(Note(f"{respelled:,} of its items are spelled otherwise in the catalog"))
     listed = sorted(set(job.catalog).intersection(records.names))
     if outside := len(records.names) - len(listed):
         net.report(Note(f"{outside:,} of its items are not in the catalog, and are not mined"))
         return replace(records.select(listed), header=records.header)
     return records
+
+
+def _holds_any(net: "Network", job: Job, records: Records, shown: Sequence[str]) -> bool:
+    names = {*shown, *(name.removeprefix(f"{net.names[net.me]}:") for name in shown)}
+    if not names.isdisjoint(records.names):
+        return True
+    keys = set(map(matching.loose, names))
+    return job.has_loose_items and not keys.isdisjoint(map(matching.loose, records.names))
 
 
 def make_result(

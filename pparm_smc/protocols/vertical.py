@@ -64,8 +64,7 @@ async def mine(party: Party, make_products: MakeProducts = products_for) -> Find
         return await release.frequent(session, ring, shares)
 
     holds = partial(release.rules, session, ring)
-    findings = await party.search(goal, items.names, counts, decide, holds)
-    return findings._replace(details={"overlaps": table.overlaps})
+    return table.described_in(await party.search(goal, items.names, counts, decide, holds))
 
 
 async def join_records(party: Party, session: Session) -> JointTable:

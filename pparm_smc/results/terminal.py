@@ -10,6 +10,8 @@ from pparm_smc.results.listing import Contents
 from pparm_smc.util.arrays import Indexes
 from pparm_smc.util.text import byte_size, list_entry, printable, wrapped
 
+_OVERLAPS_SHOWN = 7
+
 
 def summary(result: Contents) -> str:
     """What was found, in one line."""
@@ -38,6 +40,13 @@ def about_estimates(result: Contents) -> list[str]:
     return []
 
 
+def overlaps_in_words(overlaps: list[dict[str, Any]]) -> str:
+    """The first few of a vertical result's `overlaps`."""
+    groups = [f"{each['records']:,} at {', '.join(each['parties'])}" for each in overlaps]
+    more = ["and so on"] if len(groups) > _OVERLAPS_SHOWN else []
+    return "; ".join(groups[:_OVERLAPS_SHOWN] + more)
+
+
 def table(result: Contents, limit: int | None) -> str:
     """The commonest itemsets and the strongest rules, then what was revealed and the cost.
 
@@ -50,6 +59,8 @@ def table(result: Contents, limit: int | None) -> str:
         settings += f", minimum confidence {float(result.min_confidence * 100):g}%"
     settings += f"; protocol {result.protocol}; parties {', '.join(result.parties)}"
     head = [summary(result), *wrapped(settings)]
+    if overlaps := result.details.get("overlaps"):
+        head += wrapped(f"Ids by who has them: {overlaps_in_words(overlaps)}")
     head += [line for sentence in about_estimates(result) for line in wrapped(sentence)]
     warnings = [line for text in result.warnings for line in wrapped(text, "Warning: ")]
     if warnings:

@@ -140,7 +140,10 @@ def test_a_name_that_two_parties_have_is_qualified():
 
 @pytest.mark.parametrize(
     ("ids", "strangers"),
-    [([["1", "2"], ["01", "02"]], "a, b"), ([["1", "2"], ["01"], ["2", "3"]], "ids of b do")],
+    [
+        ([["1", "2"], ["p1", "p2"]], "ids of b do"),
+        ([["1", "2"], ["p1"], ["2", "3"]], "ids of b do"),
+    ],
 )
 def test_ids_that_do_not_overlap_are_refused(ids, strangers):
     parts = [{one: ["x"] for one in its} for its in ids]

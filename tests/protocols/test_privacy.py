@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from pparm_smc.crypto import group
+from pparm_smc.data.matching import loose
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets import tags
 from pparm_smc.mpc.sets.names import broadcast_names, unite_names
@@ -204,7 +205,8 @@ def planted_text_travels(result, parts):
     """Whether a planted name or id, or a hash that can be guessed, is in any message."""
     rows = [row for part in parts for row in (part.values() if isinstance(part, dict) else part)]
     ids = [one for part in parts if isinstance(part, dict) for one in part]
-    texts = {text.encode() for text in [*ids, *(item for row in rows for item in row)]}
+    written = {*ids, *(item for row in rows for item in row)}
+    texts = {text.encode() for text in [*written, *map(loose, written)]}
     texts = sorted(text for text in texts if text.startswith(b"planted"))
     hashes = [hashlib.new(kind, text).digest()[:8] for text in texts for kind in ("sha256", "md5")]
     needles = [b"planted", *hashes, *group.unstack(group.hash_to_points(texts))]
@@ -223,7 +225,7 @@ def test_names_travel_without_the_lookup(monkeypatch):
     look_up = horizontal.look_up
 
     async def tell_first(session, layout, names, *rest):
-        await broadcast_names(session.net, "sizes", names)
+        await broadcast_names(session.net, "sizes", sorted(names))
         return await look_up(session, layout, names, *rest)
 
     monkeypatch.setattr(horizontal, "look_up", tell_first)
@@ -249,12 +251,13 @@ def test_no_party_sees_a_tag_of_its_own_in_a_list_of_another(protocol, parties, 
 @every_setting
 @every_kind
 def test_two_runs_share_no_random_message(protocol, parties, collusion, kind):
+    public = ("job", "records", "overlaps", "frequent items")
     first, second = (
         {
             entry.value.tobytes()
             for view in traced(kind, protocol, parties, collusion, 1).views
             for entry in view.find("received")
-            if entry.value.nbytes >= 8 and entry.label not in ("job", "records", "frequent items")
+            if entry.value.nbytes >= 8 and entry.label not in public
         }
         for _ in range(2)
     )

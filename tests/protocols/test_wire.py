@@ -14,6 +14,7 @@ from pparm_smc.crypto import bits, group
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
+from pparm_smc.data.matching import loose
 from pparm_smc.mpc.backends.gates import Gates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.sets import commutative
@@ -268,7 +269,8 @@ def columns_follow(views, coalition):
     """
     field = PrimeField(2 * ROWS + 2)
     parts = world("same ids", len(views))
-    rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in sorted(parts[0])]
+    ids = sorted(parts[0], key=loose)
+    rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in ids]
     itemsets = oracle.subsets(item for row in rows for item in row)
     secrets = [[set(itemset) <= set(row) for row in rows] for itemset in itemsets]
     known = []

@@ -38,6 +38,7 @@ class LocalParties:
 
     def prepare(self, setting: Setting, job: Job, link: LinkSettings) -> Callable[[], Result]:
         parts = self._holdings.parts(setting.parties, setting.rows)
+        job = job.for_one_file() if self._holdings.is_split else job
         return partial(run_job, job, self.names(setting.parties), parts.copy, link, _ignore)
 
 
@@ -76,7 +77,7 @@ class PooledAnswers:
         return self._exact[question]
 
     def truth(self, setting: Setting, job: Job) -> Truth:
-        question = (job.min_support, job.min_count, setting.rows)
+        question = (job.min_support, job.min_count, setting.rows, job.has_loose_items)
         if question not in self._truths:
             self._truths[question] = Truth(PooledData.of(*self._data(setting), job), job)
         return self._truths[question]

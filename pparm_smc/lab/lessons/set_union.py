@@ -46,14 +46,8 @@ def teach(inputs: Sequence[str]) -> Lesson:
     def union(party: int) -> list[str]:
         return [meaning[p] for p in group.unstack(recorded(views[party], "opened", "union"))]
 
-    def overlaps(party: int, entry: Entry) -> ValueText:
-        answers = zip(names, entry.value, strict=True)
-        return ValueText(
-            ", ".join(f"{name} {'yes' if shared else 'no'}" for name, shared in answers)
-        )
-
     def group_sizes(party: int, entry: Entry) -> ValueText:
-        groups = entry.value.items()
+        groups = recorded(views[party], "opened", "overlaps").items()
         return ValueText("; ".join(f"{list_text(names[p] for p in its)}: {n}" for its, n in groups))
 
     def verdict(coalition: list[int]) -> str:
@@ -90,16 +84,12 @@ def teach(inputs: Sequence[str]) -> Lesson:
             "points. Alice collects the lists. She cannot read them, not even her own.",
             points,
         ),
-        ("opened", "overlaps"): StepText(
+        ("sent", "overlaps"): StepText(
             "The leak: sizes of overlaps",
-            "By comparing the lists, Alice counts the points that each group of parties holds.",
+            "By comparing the lists, Alice counts the points that each group of parties holds, and "
+            "tells the others. When records are aligned, a small overlap may mean that ids are "
+            "written differently.",
             group_sizes,
-        ),
-        ("sent", "overlapping"): StepText(
-            "Which lists overlap",
-            "Alice says whether each list shares anything with another. When records are aligned, "
-            "a list that shares nothing usually means that ids are written differently.",
-            overlaps,
         ),
         ("sent", "decrypting"): StepText(
             "The merged list goes around",
@@ -117,7 +107,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
             "Everyone recognises the points, by hashing the items that could occur.",
             lambda party, entry: ValueText(", ".join(union(party))),
         ),
-        ("opened", "overlapping"): None,  # as it was sent
+        ("opened", "overlaps"): None,  # as it was sent
     }
     return Lesson(
         "Secure set union",

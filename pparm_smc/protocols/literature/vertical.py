@@ -64,7 +64,7 @@ async def mine_by_products(
         net.kept("candidates", spelled(net, names, candidates))
         return await test(columns, candidates)
 
-    return await party.search(goal, names, counts, decide, infer=infer)
+    return table.described_in(await party.search(goal, names, counts, decide, infer=infer))
 
 
 async def count_records(party: Party, table: JointTable, count: Count) -> Goal:

@@ -78,7 +78,7 @@ async def mine(party: Party) -> Findings:
         return Verdict(frequent, await accept(candidates[frequent]))
 
     holds = partial(party.release.rules, session, products.ring)
-    return await party.search(goal, names, counts, decide, holds)
+    return table.described_in(await party.search(goal, names, counts, decide, holds))
 
 
 async def _decide_alone(net: Network, columns: Columns, itemsets: Candidates, least: int) -> Mask:

@@ -1,9 +1,12 @@
 """The data that a caller gives for a local job, and whose it is. Imports nothing heavy."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from pparm_smc.data.source import Source, is_path, make_source, party_name
 from pparm_smc.errors import InputError
@@ -23,12 +26,26 @@ class PartyInputs:
         self._files = {party: Path(one) for party, one in enumerate(holdings) if is_path(one)}
         self.objects = [None if is_path(one) else one for one in holdings]
         self.sources = [make_source(one if is_path(one) else None, **reading) for one in holdings]
+        self._refuse_repeats()
         self.is_split = len(holdings) == 1
         if all(isinstance(one, list | tuple) or hasattr(one, "flat") for one in holdings):
             for key in ("layout", "item", "columns", "bins"):
                 if reading.get(key) and reading.get("layout") != "basket":
                     raise InputError(f"{key} needs named columns; put the rows in a DataFrame")
         self.parties = parties if self.is_split and parties is not None else len(holdings)
+
+    def _refuse_repeats(self) -> None:
+        """One file may serve two parties only if each reads it in its own way, as by columns."""
+        seen: list[Source] = []
+        for party, file in self._files.items():
+            source = self.sources[party]
+            resolved = replace(source, path=source.path and os.path.realpath(source.path))
+            if resolved in seen:
+                raise InputError(
+                    f"{source.path or file}: is given twice, so its records would count twice. "
+                    "Give it once, or make a copy if two parties really hold the same data"
+                )
+            seen.append(resolved)
 
     def names(self, parties: int) -> list[str]:
         """A party is named after its file, and after its folder too where files share a name."""
