@@ -70,11 +70,12 @@ def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
     )
 
 
-async def check_columns(party: Party, session: Session) -> None:
+async def check_columns(party: Party, session: Session | None = None) -> None:
     """Stop if two horizontal parties' tables have other columns or other bins.
 
     Reveals: which parties have a table, and which of those differ. Headers say nothing of records.
-    Rounds: 1, and those of `differing_pairs` if two parties have tables.
+    Rounds: 1. If two parties have tables, also those of `differing_pairs`, and of starting a
+    session where the protocol has none.
     """
     net, header = party.net, party.data.header
     if party.job.match == "exact":
@@ -86,6 +87,7 @@ async def check_columns(party: Party, session: Session) -> None:
     with_bins = sorted(map(matching.loose, header))
     columns = sorted(column.partition("=")[0] for column in with_bins)
     mine = [msgspec.json.encode(columns), msgspec.json.encode(with_bins)]
+    session = session or await party.session()
     in_columns, in_bins = await differing_pairs(session, "differ", mine, tables)
     for pairs, fault, remedy in (
         (in_columns, "have other columns", "Make the headers agree, or choose some with --columns"),

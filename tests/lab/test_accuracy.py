@@ -34,6 +34,16 @@ def truth_of(sets, **options):
     return Truth(PooledData.of(sets, ["north", "south"], job), job)
 
 
+def test_the_truth_of_a_private_job_is_loose():
+    sets = [Baskets.of([["Yes", "7"], ["yes"]]), Baskets.of([["yes", "007"]])]
+    estimates = {("Yes",): 3, ("7", "Yes"): 2}
+    assert truth_of(sets, min_count=1).counts(estimates).tolist() == [3, 2]
+    assert truth_of(sets, min_count=1, match="exact").counts(estimates).tolist() == [1, 1]
+    north, south = Baskets.of([["X"], ["x"]], ["07", "7"]), Baskets.of([["y"]], ["7.0"])
+    joined = truth_of([north, south], min_count=1, partition="vertical")
+    assert joined.counts({("x",): 1, ("x", "y"): 1}).tolist() == [1, 1]
+
+
 def brute_force(rows, estimates, top=None, least=1, max_length=None):
     counts = oracle.frequent_itemsets(rows, 1, max_length)
     wanted = sorted((count for count in counts.values() if count >= least), reverse=True)[:top]

@@ -141,6 +141,26 @@ def test_every_part_of_an_answer_is_checked():
         assert word in pooled.difference(replace(result, **change))
 
 
+SPELLED = [[["Yes", "7"], ["yes", "tea"], ["yes"]], [["YES", "007"], ["tea"]], [["yes", "7.0"]]]
+IDS = [{"007": ["p"], "a": ["p", "P"]}, {"7": ["q"], "A": ["Q"]}, {"7.0": ["r"], "b": ["r"]}]
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (SPELLED, {"match": "loose"}),
+        (SPELLED, {"match": "exact"}),
+        (SPELLED, {"catalog": ["yEs", "7", "tea"]}),
+        ([row for part in SPELLED for row in part], {"parties": 3}),
+        (IDS, {"partition": "vertical"}),
+        (IDS, {"partition": "vertical", "join": "inner", "match": "loose"}),
+    ],
+)
+def test_the_pooled_answer_matches_names_and_ids_as_the_job_does(data, options):
+    rows = compare(data, min_count=1, min_confidence=0.5, repeats=1, **options).rows
+    assert [(row.status, row.checked) for row in rows] == [("ok", True)] * 2
+
+
 def marked_processes(mark):
     """Those that inherited this test's own environment variable."""
     found = []

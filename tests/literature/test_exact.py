@@ -111,7 +111,7 @@ def test_only_frequent_names_clash(protocol):
 
 def test_plain_refuses_ids_that_do_not_overlap():
     with pytest.raises(InputError, match="written differently"):
-        mine_with("plain", [{"1": ["x"]}, {"01": ["y"]}], partition="vertical", min_count=1)
+        mine_with("plain", [{"1": ["x"]}, {"p1": ["y"]}], partition="vertical", min_count=1)
 
 
 @pytest.mark.parametrize("protocol", [*dict.fromkeys(HORIZONTAL + VERTICAL), "paillier-product"])

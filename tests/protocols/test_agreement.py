@@ -55,22 +55,8 @@ def test_texts_that_match(alike):
 
 
 def test_texts_that_do_not():
-    different = [
-        "7",
-        "70",
-        "-7",
-        "0.7",
-        "7,0",
-        "a7",
-        "a07",
-        "1e3",
-        "1000",
-        "1.2.0",
-        "1.2",
-        "é",
-        "e",
-    ]
-    different += ["7=a", "07=a", "1" * 40, "1" * 39 + "2.0"]
+    different = ["7", "70", "-7", "0.7", "7,0", "a7", "a07", "1e3", "1000", "1.2.0", "1.2"]
+    different += ["é", "e", "7=a", "07=a", "1" * 40, "1" * 39 + "2.0"]
     assert len(set(map(loose, different))) == len(different)
 
 
@@ -144,9 +130,19 @@ def test_items_take_the_catalogs_spelling_unless_it_lists_several():
     assert found(parts, match="exact", **job) == {("250.0",): 1, ("250.00",): 1, ("yes",): 1}
 
 
-def test_a_party_without_any_frequent_item_is_told():
-    _, notes = notes_of([[["a", "b"]] * 5, [["a"]] * 5, [["a b"]]], min_count=4)
+@pytest.mark.parametrize(
+    "options", [{}, {"protocol": "ring-sum"}, {"epsilon": 1000}, {"catalog": ["a", "a b"]}]
+)
+def test_a_party_without_any_frequent_item_is_told(options):
+    _, notes = notes_of([[["a", "b"]] * 90, [["a"]] * 90, [["a b"]]], min_count=80, **options)
     assert [party for party, text in notes if "none of the frequent" in text] == ["party-3"]
+
+
+def test_only_a_party_without_any_spelling_of_a_frequent_item_is_told():
+    _, notes = notes_of([[["A"]] * 5, [["a"]], [["b"]]], min_count=4, match="loose")
+    assert [party for party, _ in notes] == ["party-3"]
+    parts = [dict.fromkeys("pq", ("x",)), dict.fromkeys("pq", ("x",)), {"p": ["y"], "q": []}]
+    assert [party for party, _ in notes_of(parts, min_count=2, **VERTICALLY)[1]] == ["party-3"]
 
 
 @pytest.fixture
@@ -163,17 +159,42 @@ def tables(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("private", [{}, {"epsilon": 1}])
+@pytest.mark.parametrize("options", [{}, {"epsilon": 1}, {"protocol": "plain"}])
 @pytest.mark.parametrize("parties", [2, 3, 5])
-def test_tables_with_other_columns_stop(tables, parties, private):
+def test_tables_with_other_columns_stop(tables, parties, options):
     files = tables(*["smoker,sex\nyes,f\n"] * (parties - 1), "is_smoker,sex\nyes,f\n")
     with pytest.raises(
         InputError, match=f"a and {'abcde'[parties - 1]} have other columns"
     ) as caught:
-        found(files, min_count=1, **private)
+        found(files, min_count=1, **options)
     assert "smoker" not in str(caught.value)
     assert found(files, min_count=parties, columns="sex") == {("sex=f",): parties}
     assert found(files, min_count=parties, match="exact") == {("sex=f",): parties}
+
+
+@pytest.mark.parametrize("protocol", ["tassa", "kantarcioglu-clifton", "shamir-sum"])
+def test_tables_that_agree_run_on(tables, protocol):
+    files = tables(*["smoker,sex\nyes,f\n"] * 3)
+    expected = oracle.frequent_itemsets([["smoker=yes", "sex=f"]] * 3, 2)
+    assert found(files, min_count=2, protocol=protocol) == expected
+
+
+def test_a_file_given_twice_is_refused(tables, tmp_path):
+    first, second = tables("smoker,sex\nyes,f\n", "smoker,sex\nno,f\n")
+    (tmp_path / "link.csv").symlink_to("a.csv")
+    for again in (first, tmp_path / "a.csv", tmp_path / "link.csv"):
+        with pytest.raises(InputError, match=r"(a|link)\.csv: is given twice.*copy"):
+            found([first, second, again], min_count=1, layout="table")
+
+
+def test_two_parties_may_read_different_columns_of_one_file(tmp_path):
+    (tmp_path / "all.csv").write_text("id,smoker,sex\np,yes,f\nq,no,f\n")
+    for column in ("smoker", "sex"):
+        (tmp_path / f"{column}.toml").write_text(f'path = "all.csv"\ncolumns = "{column}"')
+    result = found(
+        sorted(tmp_path.glob("*.toml")), id="id", layout="table", min_count=1, **VERTICALLY
+    )
+    assert result == oracle.frequent_itemsets([["smoker=yes", "sex=f"], ["smoker=no", "sex=f"]], 1)
 
 
 def test_tables_with_other_bins_stop(tables):
@@ -204,12 +225,15 @@ def test_vertical_ids_match_loosely(protocol, join):
         found(parts, match="exact", **job)
 
 
-def test_a_result_has_the_overlaps():
-    parts = [dict.fromkeys(ids, ("x",)) for ids in ("abcd", "abce", "af")]
-    overlaps = mine_in_memory(parts, min_count=1, **VERTICALLY).details["overlaps"]
-    assert {"".join(p[-1] for p in each["parties"]): each["records"] for each in overlaps} == {
-        **{"123": 1, "12": 2, "1": 1, "2": 1, "3": 1}
-    }
+@pytest.mark.parametrize("protocol", ["shamir", "plain", "set-intersection"])
+def test_a_result_has_the_overlaps(protocol):
+    sets = {"north": "abcd", "south": "abce", "west": "af"}
+    parts = [dict.fromkeys(ids, ("x",)) for ids in sets.values()]
+    result = mine_in_memory(parts, names=list(sets), min_count=1, protocol=protocol, **VERTICALLY)
+    expected = Counter(tuple(name for name in sets if one in sets[name]) for one in "abcdef")
+    overlaps = result.details["overlaps"]
+    assert {tuple(each["parties"]): each["records"] for each in overlaps} == expected
+    assert "Ids by who has them: 2 at north, south; 1 at " in result.table()
 
 
 def test_two_own_ids_that_would_merge_are_asked_about():

@@ -85,6 +85,13 @@ def test_init_checks_what_python_passes(tmp_path, bad):
     assert not list(tmp_path.iterdir())
 
 
+def test_init_writes_nothing_for_data_that_cannot_be_read(tmp_path):
+    (tmp_path / "data.csv").write_text("order,item\n1,tea\n")
+    with pytest.raises(InputError, match="'sku'"):
+        init(tmp_path / "p", "--data", tmp_path / "data.csv", "--id", "order", "--item", "sku")
+    assert not (tmp_path / "p").exists()
+
+
 def test_init_options(tmp_path):
     init(tmp_path, "--bind", "[::1]:9", "--partition", "vertical", "--missing", 'é"\\')
     folder = Folder.open(tmp_path)

@@ -52,6 +52,7 @@ async def search(
         by_name = net.kept("candidates", spelled(net, names, candidates))
         return await test(net.kept("local counts", counts), by_name)
 
+    await agreement.check_columns(party)
     net.report(Progress("finding the frequent items"))
     party, items = await _public_items(party)
     with net.phase("level", 1):
