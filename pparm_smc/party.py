@@ -41,7 +41,6 @@ def init(
     """
     from pparm_smc.runtime.service.config.policy import Policy
     from pparm_smc.runtime.service.config.setup import create_party
-    from pparm_smc.runtime.service.state.data import DataCache
 
     source = make_source(data, **reading)
     if partition not in get_args(Partition):
@@ -50,7 +49,6 @@ def init(
         raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
     if not isinstance(allow_exact, bool):
         raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
-    DataCache(source, label_key=b"").label(partition)
     policy = Policy(partitions=[partition], exact="allow" if allow_exact else "ask")
     return create_party(Path(folder), name, address, source, bind=bind, policy=policy, days=days)
 

@@ -67,6 +67,16 @@ def test_workers_killed_in_the_shuffle_and_in_a_count_change_nothing(own_cluster
     assert job.result() == POOLED
 
 
+@pytest.mark.parametrize("options", [{"match": "loose"}, {"catalog": ["milk", "tea"]}])
+def test_the_workers_merge_spellings(cluster, tmp_path, options):
+    rows = [["milk", "Milk", "tea"], ["milk"], ["milk", "tea"], ["MILK"]] * 50
+    write_files(tmp_path / "big", {"items": rows}, files=2, row_group=100)
+    big = write_source(tmp_path / "big.toml", path="big", dask=cluster.address)
+    result = mine([big, [["milk"]], [["TEA"]]], min_count=40, transport="memory", **options)
+    meant = [{name.lower() for name in row} for row in [*rows, ["milk"], ["tea"]]]
+    assert found(result) == oracle.frequent_itemsets(meant, 40)
+
+
 @pytest.mark.parametrize("protocol", HORIZONTAL)
 def test_every_horizontal_protocol(cluster, tmp_path, protocol):
     write_files(tmp_path / "big", {"items": BIG}, files=2, row_group=100)
@@ -156,13 +166,14 @@ def test_a_cluster_that_loses_its_workers_and_then_its_scheduler(own_cluster, fi
     ("arguments", "task"),
     [
         ("mine big.toml --parties 3 --min-count 9", "splitting"),
-        ("mine big.toml big.toml big.toml --partition vertical --min-count 9", "a vertical job"),
+        ("mine big.toml other.toml --partition vertical --min-count 9", "a vertical job"),
         ("hide big.toml --sensitive b.dat --min-count 9 -o out.parquet", "hiding"),
         ("randomize big.toml --keep 0.9 -o out.dat", "randomising"),
     ],
 )
 def test_what_needs_the_rows_is_refused(files, nowhere, tmp_path, arguments, task):
     files(nowhere)
+    write_source(tmp_path / "other.toml", path="other.parquet", dask=nowhere)
     done = pparm(*arguments.split(), cwd=tmp_path, status=2)
     assert task in done.stderr
     assert "Remove the key dask" in done.stderr

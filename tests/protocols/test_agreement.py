@@ -1,9 +1,12 @@
 """Parties that spell things differently get the right result, or a stop with a way on."""
 
+import gzip
+import json
+import re
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import event, given
 from hypothesis import strategies as st
 
 from pparm_smc import InputError, mine
@@ -143,6 +146,52 @@ def test_only_a_party_without_any_spelling_of_a_frequent_item_is_told():
     assert [party for party, _ in notes] == ["party-3"]
     parts = [dict.fromkeys("pq", ("x",)), dict.fromkeys("pq", ("x",)), {"p": ["y"], "q": []}]
     assert [party for party, _ in notes_of(parts, min_count=2, **VERTICALLY)[1]] == ["party-3"]
+
+
+def saved(path, rows, style):
+    """A `.toml` source for the rows, in a file of this style."""
+    layout, separator, encoding, line_end, suffix = style
+    if layout == "basket":
+        cells, keys = rows, {}
+    elif layout == "long":
+        cells = [["order", "item"], *([f"o{n}", i] for n, row in enumerate(rows) for i in row)]
+        keys = {"id": "order", "item": "item"}
+    else:
+        items = sorted({item for row in rows for item in row})
+        cells = [["order", *items]]
+        cells += [[f"o{n}", *(str(int(i in row)) for i in items)] for n, row in enumerate(rows)]
+        keys = {"id": "order"}
+    text = "".join(separator.join(row) + line_end for row in cells).encode(encoding)
+    path.with_suffix(suffix).write_bytes(gzip.compress(text) if suffix.endswith("gz") else text)
+    keys |= {"path": path.name + suffix, "layout": layout, "encoding": encoding}
+    keys |= {"separator": separator}
+    source = path.with_suffix(".toml")
+    source.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
+    return source
+
+
+styles = st.tuples(
+    st.sampled_from(["basket", "long", "onehot"]),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([".csv", ".csv.gz"]),
+)
+names = st.sampled_from(["whole milk", "Whole Milk", "thé", "7", "007", "a=b"])
+files = st.tuples(st.lists(st.sets(names, min_size=1).map(sorted), min_size=1, max_size=4), styles)
+
+
+@given(st.lists(files, min_size=2, max_size=4), st.integers(1, 4))
+def test_rows_dealt_to_files_give_the_pooled_result_or_a_refusal(tmp_path_factory, dealt, least):
+    folder = tmp_path_factory.mktemp("dealt")
+    sources = [saved(folder / f"p{n}", *file) for n, file in enumerate(dealt)]
+    expected = oracle.frequent_itemsets(pooled([rows for rows, _ in dealt]), least)
+    try:
+        assert found(sources, min_count=least) == expected
+    except InputError as refusal:
+        # Only a doubt about the data may stop it, and that names an option that settles it.
+        assert re.search(r"--[a-z]+", refusal.message)  # noqa: PT017
+        event("refused")
 
 
 @pytest.fixture

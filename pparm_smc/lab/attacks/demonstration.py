@@ -75,7 +75,7 @@ class Experiment:
         if contiguous:
             (whole,) = holdings.first(rows)
             parts = [whole.select(run.tolist()) for run in np.array_split(whole.names, parties)]
-        ids = [f"{row:010}" for row in range(len(parts[0]))]  # these sort as the rows stand
+        ids = [f"row{row:010}" for row in range(len(parts[0]))]  # these sort as the rows stand
         return [replace(part, ids=ids) for part in parts]
 
     def run(self, parts: list[Baskets], *, trace: bool = True, **options: Any) -> Result:

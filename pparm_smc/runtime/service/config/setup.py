@@ -56,6 +56,7 @@ def create_party(
                 f"{file}: exists, and is never overwritten. Name another folder, or use "
                 "`pparm party renew` for a new card"
             )
+    _check_data(source, policy)
     try:
         (path / PEERS).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -73,6 +74,14 @@ def renew_card(path: Path, days: int) -> Card:
     if (copy := card_path(path / PEERS, card.name)).exists():
         write_card(copy, card)
     return card
+
+
+def _check_data(source: Source, policy: Policy) -> None:
+    # The reader is slow to load, and `renew` does without it.
+    from pparm_smc.runtime.service.state.data import DataCache
+
+    for partition in policy.partitions:
+        DataCache(source, label_key=b"").label(partition)
 
 
 def _check_days(days: int) -> None:
