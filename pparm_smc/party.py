@@ -41,6 +41,7 @@ def init(
     """
     from pparm_smc.runtime.service.config.policy import Policy
     from pparm_smc.runtime.service.config.setup import create_party
+    from pparm_smc.runtime.service.state.data import DataCache
 
     source = make_source(data, **reading)
     if partition not in get_args(Partition):
@@ -50,7 +51,16 @@ def init(
     if not isinstance(allow_exact, bool):
         raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
     policy = Policy(partitions=[partition], exact="allow" if allow_exact else "ask")
-    return create_party(Path(folder), name, address, source, bind=bind, policy=policy, days=days)
+    return create_party(
+        Path(folder),
+        name,
+        address,
+        source,
+        bind=bind,
+        policy=policy,
+        days=days,
+        check_data=lambda: DataCache(source, label_key=b"").label(partition),
+    )
 
 
 @keywords()

@@ -186,12 +186,14 @@ def test_rows_dealt_to_files_give_the_pooled_result_or_a_refusal(tmp_path_factor
     folder = tmp_path_factory.mktemp("dealt")
     sources = [saved(folder / f"p{n}", *file) for n, file in enumerate(dealt)]
     expected = oracle.frequent_itemsets(pooled([rows for rows, _ in dealt]), least)
-    try:
-        assert found(sources, min_count=least) == expected
-    except InputError as refusal:
-        # Only a doubt about the data may stop it, and that names an option that settles it.
-        assert re.search(r"--[a-z]+", refusal.message)  # noqa: PT017
-        event("refused")
+    for match in (None, "exact"):
+        try:
+            assert found(sources, min_count=least, match=match) == expected
+        except InputError as refusal:
+            # Only a doubt about the data may stop it, and that names an option that settles it.
+            assert re.search(r"--[a-z]+", refusal.message)
+            assert not (match and "--match" in refusal.message)
+            event(f"refused with match={match}")
 
 
 @pytest.fixture

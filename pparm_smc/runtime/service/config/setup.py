@@ -2,6 +2,7 @@
 
 import datetime
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,12 @@ def create_party(
     bind: str | None,
     policy: Policy,
     days: int,
+    check_data: Callable[[], object] = lambda: None,
 ) -> Card:
-    """Write a key, party.toml, the public card and an empty peers/. Nothing is overwritten."""
+    """Write a key, party.toml, the public card and an empty peers/. Nothing is overwritten.
+
+    `check_data` may be slow, so it is the last check before anything is written.
+    """
     host, port = split_address(address)
     settings = Settings(
         name=name,
@@ -56,7 +61,7 @@ def create_party(
                 f"{file}: exists, and is never overwritten. Name another folder, or use "
                 "`pparm party renew` for a new card"
             )
-    _check_data(source, policy)
+    check_data()
     try:
         (path / PEERS).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -74,14 +79,6 @@ def renew_card(path: Path, days: int) -> Card:
     if (copy := card_path(path / PEERS, card.name)).exists():
         write_card(copy, card)
     return card
-
-
-def _check_data(source: Source, policy: Policy) -> None:
-    # The reader is slow to load, and `renew` does without it.
-    from pparm_smc.runtime.service.state.data import DataCache
-
-    for partition in policy.partitions:
-        DataCache(source, label_key=b"").label(partition)
 
 
 def _check_days(days: int) -> None:
