@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.builder import Builder
 from pparm_smc.data.reading.reader import read
-from pparm_smc.data.reading.vocabulary import HashTable
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split
 
@@ -50,18 +49,6 @@ def test_rows_of_any_length_are_sorted(longest):
     random = np.random.default_rng(longest)
     rows = [random.integers(999, size=random.choice([longest, 3])).tolist() for _ in range(300)]
     assert list(read(Source(), rows)) == tidy(map(str, row) for row in rows)
-
-
-@pytest.mark.parametrize("width", [1, 3])
-def test_word_table_numbers_equal_keys_alike_as_it_grows(width):
-    random, table, seen = np.random.default_rng(1), HashTable(width), {}
-    for _ in range(5):
-        keys = random.integers(round(90_000 ** (1 / width)), size=(width, 40_000), dtype=np.uint64)
-        numbers = table.number(list(keys))
-        for key, number in zip(keys.T.tolist(), numbers.tolist(), strict=True):
-            assert seen.setdefault(tuple(key), number) == number
-        assert np.array_equal(table.keys()[:, numbers - 1], keys)
-    assert sorted(seen.values()) == list(range(1, table.count + 1))
 
 
 @given(some_rows, st.integers(1, 5))

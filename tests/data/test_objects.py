@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pparm_smc.data.reading import frame as frame_module
+from pparm_smc.data.reading import columns as typed_data
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
@@ -74,7 +74,7 @@ def test_vertical_lists_need_ids():
     "kind", [bool, int, float, object, "boolean", "Int8", "Sparse[bool]", "Sparse[int]"]
 )
 def test_onehot_frames(kind, monkeypatch):
-    monkeypatch.setattr(frame_module, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(typed_data, "BLOCK_ROWS", 3)
     assert list(given(MARKS.astype(bool if kind == "Sparse[bool]" else int).astype(kind))) == MARKED
 
 
@@ -116,8 +116,7 @@ def test_typed_long_and_lists(typed):
     lists = pd.DataFrame({"order": [1, 2, 3, 1], "skus": [None, ["b", "a"], [], ["c", None]]})
     assert list(typed(lists[["skus"]])) == [[], ["a", "b"], [], ["c"]]
     assert list(typed(lists, id="order")) == [["c"], ["a", "b"], []]
-    with pytest.raises(InputError, match="'skus' holds lists"):
-        typed(lists, layout="table")
+    assert list(typed(lists, id="order", layout="table")) == [["skus=c"], ["skus=a", "skus=b"], []]
 
 
 def test_padded_baskets_in_columns(typed):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from pparm_smc.data.source import Source, is_path, make_source, party_name
+from pparm_smc.data.source import STDIN, Source, is_path, make_source, party_name
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job
 from pparm_smc.runtime.local.run import numbered_names
@@ -34,8 +34,16 @@ class PartyInputs:
                     raise InputError(f"{key} needs named columns; put the rows in a DataFrame")
         self.parties = parties if self.is_split and parties is not None else len(holdings)
 
+    @property
+    def preload(self) -> list[str]:
+        """Modules to import once for all parties, before they are forked."""
+        opens_files = not self.is_split and any(map(_is_left_to_party, self.sources))
+        return ["pparm_smc.data.reading.reader"] if opens_files else []
+
     def _refuse_repeats(self) -> None:
         """One file may serve two parties only if each reads it in its own way, as by columns."""
+        if [source.path for source in self.sources].count(STDIN) > 1:
+            raise InputError("standard input, -, can be the data of one party only")
         seen: list[Source] = []
         for party, file in self._files.items():
             source = self.sources[party]
@@ -64,20 +72,28 @@ class PartyInputs:
 
     def deal(self, job: Job, names: Sequence[str]) -> "Sequence[Source | Baskets]":
         """What to hand each party. Its own file is left for its process to open."""
-        from pparm_smc.data.reading.reader import read
-        from pparm_smc.data.split import split
-
         if self.is_split:
+            from pparm_smc.data.split import split
+
             whole, private = (self.sources[0], self.objects[0]), job.epsilon is not None
             return split(*whole, len(names), job.partition, private=private)
         parts: list[Source | Baskets] = []
         for name, source, data in zip(names, self.sources, self.objects, strict=True):
+            if _is_left_to_party(source):
+                parts.append(source)
+                continue
+            from pparm_smc.data.reading.reader import read
+
             try:
-                vertical = job.partition == "vertical"
-                parts.append(source if source.path else read(source, data, need_ids=vertical))
+                parts.append(read(source, data, need_ids=job.partition == "vertical"))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from error
         return parts
+
+
+def _is_left_to_party(source: Source) -> bool:
+    """Only this process has the caller's standard input and objects."""
+    return bool(source.url) or source.path not in (None, STDIN)
 
 
 def _holdings(data: Any, parties: int | None) -> list[Any]:
