@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
-from pparm_smc.data.baskets import Baskets, end_to_end
+from pparm_smc.data.baskets import Baskets, Header, end_to_end
 from pparm_smc.data.reading.builder import merge_rows
 from pparm_smc.data.reading.columns import arrow_blocks, open_arrow, open_dataset, reading
 from pparm_smc.data.reading.layouts import item_header
@@ -42,7 +42,7 @@ class Piece:
     schema: Any
     runs: list[_Run]
 
-    def header(self) -> tuple[str, ...]:
+    def header(self) -> Header | None:
         return item_header(self._table(), self.source, self.layout)
 
     def read(self) -> Baskets:

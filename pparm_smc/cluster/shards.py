@@ -12,7 +12,7 @@ import numpy as np
 
 from pparm_smc import limits
 from pparm_smc.cluster.client import Cluster, Future
-from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.baskets import Baskets, Header
 from pparm_smc.data.names import check_distinct
 from pparm_smc.data.source import Source
 from pparm_smc.errors import LimitError
@@ -42,7 +42,7 @@ class Shards:
     rows: int
     names: list[str]
     counts: dict[str, int]
-    header: tuple[str, ...] = ()
+    header: Header | None = None
 
     def __len__(self) -> int:
         return self.rows
@@ -91,7 +91,7 @@ def read_on_cluster(source: Source) -> Iterator[Shards]:
             [cluster.submit(_item_counts, shard) for shard in shards],
         )
         yield Shards(
-            cluster, shards, rows, sorted(counts), counts, pieces[0].header() if pieces else ()
+            cluster, shards, rows, sorted(counts), counts, pieces[0].header() if pieces else None
         )
 
 

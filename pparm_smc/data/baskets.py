@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,20 +11,27 @@ from numpy.typing import NDArray
 from pparm_smc.util.arrays import BLOCK_ITEMS, Integers, offsets_of, ranges, row_blocks
 
 
+class Header(NamedTuple):
+    """The columns that a table's items are named after, if it has fixed ones, and their bins."""
+
+    columns: tuple[str, ...] = ()
+    bins: tuple[str, ...] = ()  # as `column=cut,cut`
+
+
 @dataclass(frozen=True, eq=False)
 class Baskets:
     """Transactions as compressed rows: row r holds `items[offsets[r]:offsets[r + 1]]`.
 
     `names` is sorted and distinct. `items` indexes it, and within a row is strictly ascending.
-    `ids`, where records have them, holds one distinct id a row. `header`, straight after reading,
-    names the columns that the items are named after.
+    `ids`, where records have them, holds one distinct id a row. A table has a `header`,
+    straight after reading.
     """
 
     names: list[str]
     offsets: NDArray[np.int64]
     items: NDArray[np.int32]
     ids: list[str] | None = None
-    header: tuple[str, ...] = ()
+    header: Header | None = None
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]], ids: Sequence[str] | None = None) -> "Baskets":

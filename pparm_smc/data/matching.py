@@ -18,7 +18,7 @@ from pparm_smc.util.arrays import Integers, offsets_of
 
 # A whole name, the value of `column=value`, or a part of a compound id. An exponent needs its sign,
 # as R and spreadsheets write it, since 1e3 is more often a code.
-_NUMBER = re.compile(r"(?<![^=|])[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-][0-9]{1,2})?(?![^|])")
+_NUMBER = re.compile(r"(?<![^=|])[+-]?([0-9]++(\.[0-9]*+)?|\.[0-9]++)(e[+-][0-9]{1,2})?(?![^|])")
 
 
 def loose(text: str) -> str:
@@ -40,9 +40,8 @@ def first_spellings(names: Iterable[str]) -> list[str]:
 
 def as_listed(names: Iterable[str], listed: Sequence[str]) -> dict[str, str]:
     """The listed spelling of each name that is not listed itself, but matches just one that is."""
-    if not (unlisted := set(names).difference(listed)):
-        return {}
-    keys = list(map(loose, listed))
+    # The work on a list, which a peer may choose, must not depend on what this party holds.
+    keys, unlisted = list(map(loose, listed)), set(names).difference(listed)
     uses = Counter(keys)
     spelling = {key: name for key, name in zip(keys, listed, strict=True) if uses[key] == 1}
     return {name: spelling[key] for name in unlisted if (key := loose(name)) in spelling}

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.matching import loose
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
@@ -39,13 +40,17 @@ def split(
     if partition == "horizontal":
         cuts = [len(whole) * party // parties for party in range(parties + 1)]
         return [_run_of_rows(whole, start, end) for start, end in pairwise(cuts)]
-    by_column = bool(whole.header)
+    by_column = whole.header is not None
     whole = replace(whole, ids=None).without_unused_names()
     turns: dict[str, int] = {}
     held: list[list[str]] = [[] for _ in range(parties)]
     for name in whole.names:
         unit = name.partition("=")[0] if by_column else name
-        turn = zlib.crc32(unit.encode()) if private else turns.setdefault(unit, len(turns))
+        turn = (
+            zlib.crc32(loose(unit).encode())
+            if private
+            else turns.setdefault(loose(unit), len(turns))
+        )
         held[turn % parties].append(name)
     return [whole.select(names) for names in held]
 

@@ -31,6 +31,8 @@ def _names(typed: Any) -> tuple[str, ...]:
     """Never a path: a served party must not open a file that a submitter names."""
     if not isinstance(typed, list | tuple) or not all(isinstance(name, str) for name in typed):
         raise ValueError("must be a list of item names")
+    if any(len(name.encode(errors="replace")) > limits.MAX_NAME_BYTES for name in typed):
+        raise ValueError(f"has a name of more than {limits.MAX_NAME_BYTES:,} bytes")
     return tuple(sorted(set(typed)))
 
 

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from pparm_smc.data import matching
-from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.baskets import Baskets, Header
 from pparm_smc.data.names import shown
 from pparm_smc.errors import InputError, PublicInputError
 from pparm_smc.job.spec import Job
@@ -55,8 +55,7 @@ def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
     keys = list(map(matching.loose, baskets.ids))
     if len(set(keys)) == len(keys):
         return replace(baskets, ids=keys)
-    # A private job may not fail on account of one record.
-    if job.match == "loose" or job.epsilon is not None:
+    if job.match == "loose":
         return matching.merged_by_id(baskets, keys)
     first: dict[str, str] = {}
     one, other = next(
@@ -73,22 +72,29 @@ def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
 async def check_columns(party: Party, session: Session | None = None) -> None:
     """Stop if two horizontal parties' tables have other columns or other bins.
 
-    Reveals: which parties have a table, and which of those differ. Headers say nothing of records.
-    Rounds: 1. If two parties have tables, also those of `differing_pairs`, and of starting a
+    A private job compares only the bins, which are options. A pivoted table has a column only if
+    some record needs it.
+    Reveals: which parties have columns and which have bins, and which pairs differ in them.
+    Rounds: 1. If there is anything to compare, also those of `differing_pairs`, and of starting a
     session where the protocol has none.
     """
-    net, header = party.net, party.data.header
+    net, header = party.net, party.data.header or Header()
     if party.job.match == "exact":
         return
-    tables = np.flatnonzero(await net.broadcast("has a table", np.array(bool(header)))).tolist()
-    if len(tables) < 2:
+    if party.job.epsilon is not None:
+        header = Header(bins=header.bins)
+    told = await net.broadcast("has a table", np.array(list(map(bool, header))))
+    has_columns, has_bins = np.transpose(told)
+    if has_columns.any() or has_bins.any():
+        party.release.declare(
+            "which parties have a table, and which have other columns or bins, if any", "differ"
+        )
+    if has_columns.sum() < 2 and not has_bins.any():
         return
-    party.release.declare("which parties' tables have other columns or bins, if any", "differ")
-    with_bins = sorted(map(matching.loose, header))
-    columns = sorted(column.partition("=")[0] for column in with_bins)
-    mine = [msgspec.json.encode(columns), msgspec.json.encode(with_bins)]
+    mine = [msgspec.json.encode(sorted(map(matching.loose, names))) for names in header]
     session = session or await party.session()
-    in_columns, in_bins = await differing_pairs(session, "differ", mine, tables)
+    in_columns, in_bins = await differing_pairs(session, "differ", mine)
+    in_columns = [pair for pair in in_columns if has_columns[list(pair)].all()]
     for pairs, fault, remedy in (
         (in_columns, "have other columns", "Make the headers agree, or choose some with --columns"),
         (in_bins, "have other bins", "Give all parties the same --bins"),

@@ -83,7 +83,7 @@ async def _loosely_frequent_names(
     )
     party.release.declare(
         "how the parties usually spell each item that is frequent, if case, blanks and the form "
-        "of a number are ignored",
+        "of a number are ignored, and whether any party, even in one record, has only others",
         "spellings",
     )
     found = await _frequent_names(party, session, goal, keys, spellings, counts)

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from pparm_smc.data import matching
+from pparm_smc.data.names import shown
 from pparm_smc.errors import InvalidValueError
 from pparm_smc.limits import MAX_PARTIES, MAX_PRIVATE_ITEMSETS
 from pparm_smc.mining.itemsets import Itemsets
@@ -62,11 +63,11 @@ async def mine(party: Party) -> Findings:
     warnings: list[str] = []
     if job.partition == "horizontal":
         await agreement.check_columns(party, session)
-        party, (names,) = await _find_names(party, session, accountant)
+        party, (names,) = await _find_names(party, session, accountant, warnings)
         domain = Domain(net.size, job.collusion, len(names))
         sums: NoisySums = HorizontalSums(session, accountant, domain, party.data, names)
     else:
-        party, held = await _find_names(party, session, accountant)
+        party, held = await _find_names(party, session, accountant, warnings)
         table, dummy_rows = await _align(party, accountant, warnings)
         names = [name for its_names in held for name in its_names]
         owner = np.repeat(net.parties, list(map(len, held)))
@@ -138,7 +139,7 @@ async def _align(
 
 
 async def _find_names(
-    party: Party, session: Session, accountant: Accountant
+    party: Party, session: Session, accountant: Accountant, warnings: list[str]
 ) -> tuple[Party, list[list[str]]]:
     """The sorted names to count: horizontally one list, and vertically one for each owner.
 
@@ -169,6 +170,11 @@ async def _find_names(
     if job.match == "exact":
         return party, list(map(sorted, known))
     held = list(map(matching.first_spellings, known))
+    if merged := set().union(*map(set.difference, known, held)):
+        warnings.append(
+            "Items that differ only in case, blanks or the form of a number were counted as one, "
+            f"such as {shown(min(merged))}. If they are different items, give --match exact."
+        )
     return agreement.as_listed(party, held[net.me % holders]), held
 
 
@@ -239,16 +245,16 @@ def _itemsets(net: Network, domain: Domain, names: list[str], estimate: Estimate
         return Itemsets([], [], np.zeros(0, np.int64), np.zeros(0))
     rows = padded(estimate.itemsets)
     items, lengths = items_of(rows), lengths_of(rows)
-    shown = [names[item] for item in items]
+    labels = [names[item] for item in items]
     if domain.owner is not None:
-        shown = shown_names(net.names, domain.owner[items].tolist(), shown)
+        labels = shown_names(net.names, domain.owner[items].tolist(), labels)
     order = lengths.argsort(kind="stable")
     levels = [
         items.searchsorted(rows[lengths == length, :length]).astype(np.int32)
         for length in range(1, rows.shape[1] + 1)
     ]
     counts, errors = np.array(estimate.counts, np.int64), np.round(estimate.errors, 2)
-    return Itemsets(shown, levels, counts[order], errors[order]).renamed(shown)[0]
+    return Itemsets(labels, levels, counts[order], errors[order]).renamed(labels)[0]
 
 
 def _warnings(party: Party, estimate: Estimate, floor: int) -> list[str]:

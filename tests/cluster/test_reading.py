@@ -77,7 +77,7 @@ def test_the_header_shows_the_cut_points(cluster, tmp_path):
     path = write_files(tmp_path / "d", {"price": ["1.234", "3", "2,5"], "x": list("abc")})
     source = make_source(path, dask=cluster.address, bins="price=10.0", decimal=",")
     with read_on_cluster(source) as data:
-        assert data.header == ("price=10", "x")
+        assert data.header == (("price", "x"), ("price=10",))
         assert data.counts["price=[10,inf)"] == 1
 
 

@@ -62,9 +62,12 @@ def test_onehot_marks(rows, yes, no):
 
 def test_only_a_table_has_a_header_and_it_shows_the_cut_points(save):
     content = "id,Age,town\n1,1,0\n"
-    assert read(save(content, id="id", bins="age=18.0,65")).header == ("age=18,65", "town")
-    assert read(save(content, id="id", layout="onehot")).header == ()
-    assert read(save(content, id="id", item="town")).header == ()
+    assert read(save(content, id="id", bins="age=18.0,65")).header == (
+        ("age", "town"),
+        ("age=18,65",),
+    )
+    assert read(save(content, id="id", layout="onehot")).header is None
+    assert read(save(content, id="id", item="town")).header is None
 
 
 def test_options_find_and_spell_columns_in_any_case(rows):

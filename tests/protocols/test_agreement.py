@@ -210,7 +210,7 @@ def tables(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("options", [{}, {"epsilon": 1}, {"protocol": "plain"}])
+@pytest.mark.parametrize("options", [{}, {"protocol": "plain"}])
 @pytest.mark.parametrize("parties", [2, 3, 5])
 def test_tables_with_other_columns_stop(tables, parties, options):
     files = tables(*["smoker,sex\nyes,f\n"] * (parties - 1), "is_smoker,sex\nyes,f\n")
@@ -228,6 +228,28 @@ def test_tables_that_agree_run_on(tables, protocol):
     files = tables(*["smoker,sex\nyes,f\n"] * 3)
     expected = oracle.frequent_itemsets([["smoker=yes", "sex=f"]] * 3, 2)
     assert found(files, min_count=2, protocol=protocol) == expected
+
+
+def test_a_column_that_one_record_needs_does_not_stop_a_private_job(tables):
+    files = tables(*["flu\n" + "yes\n" * 50] * 2, "flu,hiv\nyes,yes\n")
+    assert set(found(files, min_count=50, epsilon=1000)) == {("flu=yes",)}
+
+
+def test_a_key_that_one_record_has_is_no_column(tmp_path):
+    for name, last in (("a", ""), ("b", ', "hiv": "yes"')):
+        (tmp_path / f"{name}.jsonl").write_text(f'{{"flu": "yes"}}\n{{"flu": "yes"{last}}}\n')
+    assert found(sorted(tmp_path.glob("*.jsonl")), min_count=2, layout="table") == {("flu=yes",): 4}
+
+
+def test_a_private_job_says_that_it_merged_two_common_names():
+    parts = [[["1.1"]] * 300 + [["1.10"]] * 200] * 2
+    (warning,) = mine_in_memory(parts, epsilon=1000, min_count=100).privacy["warnings"]
+    assert "'1.10'" in warning and "--match exact" in warning
+
+
+def test_a_catalog_cannot_hold_a_name_that_no_party_could():
+    with pytest.raises(InputError, match="more than 4,096 bytes"):
+        mine_in_memory([[["a"]]] * 2, min_count=1, catalog=["1" * 5000 + "x"])
 
 
 def test_a_file_given_twice_is_refused(tables, tmp_path):
@@ -248,10 +270,11 @@ def test_two_parties_may_read_different_columns_of_one_file(tmp_path):
     assert result == oracle.frequent_itemsets([["smoker=yes", "sex=f"], ["smoker=no", "sex=f"]], 1)
 
 
-def test_tables_with_other_bins_stop(tables):
+@pytest.mark.parametrize("epsilon", [None, 1])
+def test_tables_with_other_bins_stop(tables, epsilon):
     files = tables(*["age\n70\n"] * 3, bins=[[65], ["65.0"], [60]])
     with pytest.raises(InputError, match="a and c have other bins"):
-        found(files, min_count=1)
+        found(files, min_count=1, epsilon=epsilon)
 
 
 def test_the_order_and_case_of_columns_do_not_matter(tables):
@@ -293,7 +316,8 @@ def test_two_own_ids_that_would_merge_are_asked_about():
         found(parts, min_count=1, **VERTICALLY)
     assert found(parts, min_count=1, match="loose", **VERTICALLY)["p", "r"] == 2
     assert found(parts, min_count=1, match="exact", **VERTICALLY)["p", "r"] == 1
-    assert mine_in_memory(parts, min_count=99, epsilon=1000, **VERTICALLY).transactions < 9
+    with pytest.raises(InputError, match="'07' and '7'"):
+        mine_in_memory(parts, min_count=99, epsilon=1000, **VERTICALLY)
 
 
 def test_parties_in_groups_with_no_id_in_common_stop():

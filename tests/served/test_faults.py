@@ -14,7 +14,7 @@ import pytest
 
 from pparm_smc import Result, party
 from pparm_smc.data.source import make_source
-from pparm_smc.errors import PeerError
+from pparm_smc.errors import PeerError, PparmError
 from pparm_smc.net.events import LevelDone
 from pparm_smc.runtime.service.config.cards import split_address
 from pparm_smc.runtime.service.state.audit import verify
@@ -62,6 +62,19 @@ def test_a_party_is_killed_while_records_are_aligned(sites):
     with pytest.raises(PeerError, match=r"^party pharmacy "):
         sites.submit("clinic", partition="vertical")
     assert_blamed(sites, "pharmacy", ["clinic", "registry"])
+
+
+def test_ids_that_would_merge_stop_a_job_before_it_spends_anything(sites, tmp_path):
+    for name, ids in (("a", ["k1", "k2"]), ("b", ["secret1", "SECRET1"])):
+        (path := tmp_path / f"{name}.csv").write_text(
+            "id,item\n" + "".join(f"{i},x\n" for i in ids)
+        )
+        sites.create(name, make_source(path, id="id", item="item"), partitions=["vertical"])
+    sites.swap_cards().start("ab")
+    with pytest.raises(PparmError) as caught:
+        sites.submit(partition="vertical", epsilon=1)
+    assert "secret" not in str(caught.value).lower()
+    assert not sites.audit("a", "accepted") and not sites.audit("b", "accepted")
 
 
 def test_the_submitters_own_party_is_killed(sites):

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.baskets import Baskets, Header
 from pparm_smc.data.names import (
     EMPTY_MARK,
     TRUTH,
@@ -109,10 +109,12 @@ class Reading:
             doubts.check_decimal_mark(table, source, column, bins)
 
 
-def item_header(table: Table, source: Source, layout: Layout) -> tuple[str, ...]:
-    """The columns that a table's items are named after, each with its cut points if it has any."""
-    names = filter(None, table.item_columns(source).values()) if layout == "table" else ()
-    return tuple(f"{n}={','.join(source.bins[n])}" if n in source.bins else n for n in names)
+def item_header(table: Table, source: Source, layout: Layout) -> Header | None:
+    if layout != "table":
+        return None
+    is_fixed = source.columns or not table.has_keys
+    columns = filter(None, table.item_columns(source).values()) if is_fixed else ()
+    return Header(tuple(columns), tuple(f"{n}={','.join(cuts)}" for n, cuts in source.bins.items()))
 
 
 def split_cell(text: str, mark: str) -> list[str]:

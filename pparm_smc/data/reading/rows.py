@@ -138,7 +138,8 @@ def open_json_lines(source: Source) -> Table:
 
     blocks = _keyed_blocks(f"{path}, line", rows())
     if shapes == [dict]:
-        return Table(path, list(map(clean, header)), lambda wanted: blocks, has_numbers=True)
+        keys = list(map(clean, header))
+        return Table(path, keys, lambda wanted: blocks, has_numbers=True, has_keys=True)
     if shapes and (source.named_columns() or source.layout not in (None, "basket")):
         raise InputError(f"{path}: its lines are lists, which are baskets without columns or ids")
     return Table(path, [], lambda wanted: blocks, lead=0, layout="basket")

@@ -206,6 +206,7 @@ class Table:
     index: Collection[str] = ()  # columns that label the rows, and are read only if named
     decimal: str | None = "."  # the mark in 1.234, unless an option says otherwise
     has_numbers: bool = False  # whether numbers that had a type stand among texts
+    has_keys: bool = False  # whether the header is just the keys that the records happen to have
 
     def find(self, name: str) -> int:
         """The position of a column. Case counts only where it tells two columns apart."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -14,21 +14,18 @@ _DIGEST_BYTES = 16
 
 
 async def differing_pairs(
-    session: Session, label: str, mine: Sequence[bytes], among: Sequence[int]
+    session: Session, label: str, mine: Sequence[bytes]
 ) -> list[list[tuple[int, int]]]:
-    """For each value, the pairs of parties `among` these that disagree on it.
+    """For each value, the pairs of parties that disagree on it.
 
     Reveals: those pairs. Assumes: semi-honest parties, of whom at most t collude.
     Rounds: 2, and 7 layers of ANDs.
     """
-    gates, pairs = session.gates, list(combinations(range(len(among)), 2))
-    shares = await gates.share("digests", digest_planes(session, mine), among)
+    gates, pairs = session.gates, list(combinations(session.net.parties, 2))
+    shares = await gates.share("digests", digest_planes(session, mine), session.net.parties)
     sides = [np.stack([shares[pair[side]] for pair in pairs], axis=2) for side in (0, 1)]
     differ = await gates.open(label, gates.invert(await all_equal(gates, sides)), len(mine))
-    return [
-        [(among[a], among[b]) for (a, b), differs in zip(pairs, column, strict=True) if differs]
-        for column in differ.T
-    ]
+    return [list(compress(pairs, column)) for column in differ.T]
 
 
 def digest_planes(session: Session, values: Sequence[bytes]) -> bits.Words:

@@ -16,6 +16,7 @@ from typing import Any
 
 import msgspec
 
+from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
 from pparm_smc.net.events import Event, Note
 from pparm_smc.net.grpc.transport import GrpcTransport
@@ -25,6 +26,7 @@ from pparm_smc.net.meter import PartyCost
 from pparm_smc.net.network import PIECE_BYTES, Network
 from pparm_smc.net.party_pb2 import Failure, Pending, Proposal, Ready, Reply
 from pparm_smc.privacy.accounting import Budget
+from pparm_smc.protocols.agreement import with_loose_ids
 from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import make_result, take_part
@@ -147,6 +149,8 @@ class ServedJob:
     def read_data(self, submission: Submission) -> Iterator[LabelledData]:
         with self._party.data.open(submission.job.partition) as data:
             self._facts["data"] = data.label
+            if submission.job.partition == "vertical" and isinstance(data.records, Baskets):
+                with_loose_ids(submission.job, data.records)  # refuses before anything is spent
             yield data
 
     @contextmanager
