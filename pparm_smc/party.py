@@ -36,10 +36,12 @@ def init(
 ) -> "Card":
     """Make a key, party.toml, a public card and an empty peers/. Nothing is overwritten.
 
+    The data is read first, so that nothing is written for a file that no job could use.
     `allow_exact` lets exact jobs run without approval, though one can reveal all of the data.
     """
     from pparm_smc.runtime.service.config.policy import Policy
     from pparm_smc.runtime.service.config.setup import create_party
+    from pparm_smc.runtime.service.state.data import DataCache
 
     source = make_source(data, **reading)
     if partition not in get_args(Partition):
@@ -49,7 +51,16 @@ def init(
     if not isinstance(allow_exact, bool):
         raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
     policy = Policy(partitions=[partition], exact="allow" if allow_exact else "ask")
-    return create_party(Path(folder), name, address, source, bind=bind, policy=policy, days=days)
+    return create_party(
+        Path(folder),
+        name,
+        address,
+        source,
+        bind=bind,
+        policy=policy,
+        days=days,
+        check_data=lambda: DataCache(source, label_key=b"").label(partition),
+    )
 
 
 @keywords()

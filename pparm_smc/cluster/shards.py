@@ -12,7 +12,7 @@ import numpy as np
 
 from pparm_smc import limits
 from pparm_smc.cluster.client import Cluster, Future
-from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.baskets import Baskets, Header
 from pparm_smc.data.names import check_distinct
 from pparm_smc.data.source import Source
 from pparm_smc.errors import LimitError
@@ -42,7 +42,7 @@ class Shards:
     rows: int
     names: list[str]
     counts: dict[str, int]
-    header: tuple[str, ...] = ()
+    header: Header | None = None
 
     def __len__(self) -> int:
         return self.rows
@@ -55,6 +55,15 @@ class Shards:
         shards = [self.cluster.submit(Baskets.select, shard, sent) for shard in self.shards]
         counts = {name: self.counts.get(name, 0) for name in names}
         return Shards(self.cluster, shards, self.rows, list(names), counts)
+
+    def map(self, change: Callable[[Baskets], Baskets]) -> "Shards":
+        """The same records, with other items."""
+        shards = [self.cluster.submit(change, shard) for shard in self.shards]
+        counts = self.cluster.fold(
+            partial(_add_item_counts, "the data"),
+            [self.cluster.submit(_item_counts, shard) for shard in shards],
+        )
+        return Shards(self.cluster, shards, self.rows, sorted(counts), counts, self.header)
 
     def counter(self) -> Callable[[Candidates], Counts]:
         """`SupportCounter.count` over all shards. They need the same names, so `select` first."""
@@ -82,7 +91,7 @@ def read_on_cluster(source: Source) -> Iterator[Shards]:
             [cluster.submit(_item_counts, shard) for shard in shards],
         )
         yield Shards(
-            cluster, shards, rows, sorted(counts), counts, pieces[0].header() if pieces else ()
+            cluster, shards, rows, sorted(counts), counts, pieces[0].header() if pieces else None
         )
 
 

@@ -14,6 +14,7 @@ from pparm_smc.crypto import bits, group
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
+from pparm_smc.data.matching import loose
 from pparm_smc.mpc.backends.gates import Gates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.sets import commutative
@@ -25,12 +26,12 @@ from tests.protocols.wire import KINDS, ROWS, fresh_runs, fresh_views, runs, wor
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
-PUBLIC = {"job", "records", "frequent items", "overlapping", "union"}
+PUBLIC = {"job", "records", "frequent items", "overlaps", "union", "has a table"}
 SUMS = {"transactions", "counts"}
 SHUFFLED = {"encrypted list", "to merge", "decrypting"}
 MASKED = SHUFFLED | {
     *("seeds", "base offer", "base answers", "choices", "corrections", "blinded ids"),
-    *("addends", "votes", "spellings", "digest of ids", "matrices", "matrix products", "and"),
+    *("addends", "votes", "digests", "digest of ids", "matrices", "matrix products", "and"),
     *("masked share", "parts", "products"),
 }
 # The lists to merge are under the same keys, so together they show the stated overlaps.
@@ -268,7 +269,8 @@ def columns_follow(views, coalition):
     """
     field = PrimeField(2 * ROWS + 2)
     parts = world("same ids", len(views))
-    rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in sorted(parts[0])]
+    ids = sorted(parts[0], key=loose)
+    rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in ids]
     itemsets = oracle.subsets(item for row in rows for item in row)
     secrets = [[set(itemset) <= set(row) for row in rows] for itemset in itemsets]
     known = []

@@ -1,0 +1,139 @@
+"""Making sure that parties who cannot see each other's files mean the same by them.
+
+A column that one party calls differently, or a `Yes` beside the others' `yes`, would split a count
+and lose itemsets without a word. So a job either matches names loosely, or stops where that would
+matter. `--match exact` turns all of this off.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn, TypeVar, cast
+
+import msgspec
+import numpy as np
+
+from pparm_smc.data import matching
+from pparm_smc.data.baskets import Baskets, Header
+from pparm_smc.data.names import shown
+from pparm_smc.errors import InputError, PublicInputError
+from pparm_smc.job.spec import Job
+from pparm_smc.mpc.secure_or import secure_or
+from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets.equality import differing_pairs
+from pparm_smc.protocols.party import Party, Records
+
+Held = TypeVar("Held", bound=Records)
+
+
+def with_matched_items(job: Job, records: Held) -> Held:
+    """Where items are loose, each under the catalog's spelling, or else its commonest one here."""
+    if not job.has_loose_items:
+        return records
+    if job.catalog is not None:
+        return _as_listed(records, job.catalog)
+    commonest = matching.commonest_spellings(records.names, records.item_counts())
+    return _as_listed(records, list(commonest.values()))
+
+
+def as_listed(party: Party, names: Sequence[str]) -> Party:
+    """The party with its items under these public spellings, where they match loosely."""
+    return replace(party, data=_as_listed(party.data, names))
+
+
+def _as_listed(records: Held, names: Sequence[str]) -> Held:
+    if not (spellings := matching.as_listed(records.names, names)):
+        return records
+    rename = partial(matching.respelled, spellings)
+    return cast("Held", rename(records) if isinstance(records, Baskets) else records.map(rename))
+
+
+def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
+    """A vertical party's records under the keys of their ids."""
+    if baskets.ids is None or job.match == "exact":
+        return baskets
+    keys = list(map(matching.loose, baskets.ids))
+    if len(set(keys)) == len(keys):
+        return replace(baskets, ids=keys)
+    if job.match == "loose":
+        return matching.merged_by_id(baskets, keys)
+    first: dict[str, str] = {}
+    one, other = next(
+        (first[key], one)
+        for key, one in zip(keys, baskets.ids, strict=True)
+        if first.setdefault(key, one) != one
+    )
+    raise InputError(
+        f"the ids {shown(one)} and {shown(other)} differ only in case, blanks or the form of a "
+        "number. Give --match loose if they are one record, or --match exact if they are two"
+    )
+
+
+async def check_columns(party: Party, session: Session | None = None) -> None:
+    """Stop if two horizontal parties' tables have other columns or other bins.
+
+    A private job compares only the bins, which are options. A pivoted table has a column only if
+    some record needs it.
+    Reveals: which parties have columns and which have bins, and which pairs differ in them.
+    Rounds: 1. If there is anything to compare, also those of `differing_pairs`, and of starting a
+    session where the protocol has none.
+    """
+    net, header = party.net, party.data.header or Header()
+    if party.job.match == "exact":
+        return
+    if party.job.epsilon is not None:
+        header = Header(bins=header.bins)
+    told = await net.broadcast("has a table", np.array(list(map(bool, header))))
+    has_columns, has_bins = np.transpose(told)
+    if has_columns.any() or has_bins.any():
+        party.release.declare(
+            "which parties have a table, and which have other columns or bins, if any", "differ"
+        )
+    if has_columns.sum() < 2 and not has_bins.any():
+        return
+    mine = [msgspec.json.encode(sorted(map(matching.loose, names))) for names in header]
+    session = session or await party.session()
+    in_columns, in_bins = await differing_pairs(session, "differ", mine)
+    in_columns = [pair for pair in in_columns if has_columns[list(pair)].all()]
+    for pairs, fault, remedy in (
+        (in_columns, "have other columns", "Make the headers agree, or choose some with --columns"),
+        (in_bins, "have other bins", "Give all parties the same --bins"),
+    ):
+        if pairs:
+            first, second = (net.names[one] for one in pairs[0])
+            raise PublicInputError(
+                f"the tables of {first} and {second} {fault}, so their items would not add up. "
+                f"{remedy}; or give --match exact to mine them as they are"
+            )
+
+
+async def check_spellings(
+    party: Party, session: Session, names: Sequence[str], mine: Mapping[str, str]
+) -> None:
+    """Stop if the holders of one of these public names mostly spell it in different ways.
+
+    `mine` has this party's commonest spelling for each of its loose keys.
+    Reveals: which of the names are some party's commonest spelling, and for which some party has
+    yet another. Not which party. Rounds: those of `secure_or`.
+    """
+    keys, known = list(map(matching.loose, names)), set(names)
+    own = [mine.get(key) for key in keys]
+    votes = [
+        [spelling == name for spelling, name in zip(own, names, strict=True)],
+        [spelling is not None and spelling not in known for spelling in own],
+    ]
+    either = await secure_or(session, "spellings", np.array(votes, np.bool_).reshape(-1))
+    seen: set[str] = set()
+    for name, key, is_used, has_rival in zip(names, keys, *either.reshape(2, -1), strict=True):
+        if has_rival or (is_used and key in seen):
+            refuse_spellings(name)
+        if is_used:
+            seen.add(key)
+
+
+def refuse_spellings(name: str) -> NoReturn:
+    raise PublicInputError(
+        f"the parties write the item {shown(name)} in different ways: in another case, with other "
+        "blanks, or as another form of a number. That would split its count. Give --match loose "
+        "to count such spellings as one item, or --match exact to keep them apart"
+    )
