@@ -197,6 +197,13 @@ def test_the_first_cell_of_a_basket_joins_lines_only_where_ids_are_needed(save):
     assert (joined.ids, list(joined)) == (["7", "8"], [["a", "b", "c"], ["b"]])
 
 
+def test_an_index_from_pandas_without_its_header(rows):
+    content = "".join(f"{at},1,2,{at % 2 * 9 or ''}\n" for at in range(6))
+    with pytest.raises(InputError, match="counts up"):
+        rows(content, layout="basket")
+    assert rows(content, layout="basket", id=1) == [["1", "2"], ["1", "2", "9"]] * 3
+
+
 def test_a_comment_among_numbers(rows):
     with pytest.raises(InputError, match=r"line 3: '#late'.*--skip 0"):
         rows("1 2\n2 3\n#late\n", "a.dat")

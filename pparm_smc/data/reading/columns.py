@@ -232,7 +232,7 @@ def _frame_cells(values: Any, kind: Kind, column: int, wanted: Wanted) -> _Cells
             values = values.to_dense()
     if isinstance(values, pd.arrays.NumpyExtensionArray) and values.dtype.kind in "biuf":
         values = values.to_numpy()
-    if kind != "list" and values.dtype.kind != "O":
+    if kind != "list" and values.dtype.kind not in "Oc":
         cells = _arrow_cells(pa.array(values, from_pandas=True), column, wanted, "")
         return cells._replace(rows=rows[cells.rows])
     objects: Sequence[Any] = values.tolist()

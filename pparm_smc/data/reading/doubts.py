@@ -271,7 +271,7 @@ def _has_numbered_columns(sheet: Sheet, source: Source) -> bool:
         return False
     first, size = rows[0].cells, rows[0].size
     names = first[1:] if size > 2 and not first[0].isdigit() else first
-    is_even = len(names) > 1 and all(row.size == size for row in rows)
+    is_even = 1 < len(first) == size and all(row.size == size for row in rows)
     return is_even and names == [str(at) for at in range(len(names))]
 
 
