@@ -40,7 +40,7 @@ def test_the_truth_of_a_private_job_is_loose():
     assert truth_of(sets, min_count=1).counts(estimates).tolist() == [3, 2]
     assert truth_of(sets, min_count=1, match="exact").counts(estimates).tolist() == [1, 1]
     north, south = Baskets.of([["X"], ["x"]], ["07", "7"]), Baskets.of([["y"]], ["7.0"])
-    joined = truth_of([north, south], min_count=1, partition="vertical")
+    joined = truth_of([north, south], min_count=1, partition="vertical", match="loose")
     assert joined.counts({("x",): 1, ("x", "y"): 1}).tolist() == [1, 1]
 
 

@@ -232,10 +232,10 @@ def test_stepping_by_mouse_and_keyboard(visit, traced):
     page.click("#step-back")
     assert step_of(page) == last - 1
     page.keyboard.press("Home")
-    page.locator("#diagram [data-step='2']").click()
+    page.locator("#diagram [data-step='3']").click()
     assert page.locator("#panel samp").all_text_contents() == ["8", "11", "11"]
     page.locator("#step").press("ArrowLeft")
-    assert step_of(page) == 2
+    assert step_of(page) == 3
 
     page.get_by_role("button", name="north").click()
     assert "only what the summary lists" in page.locator(".verdict").text_content()

@@ -25,14 +25,11 @@ _OPENERS = {
 _NOT_READ = (".xls", ".ods", ".json", ".rds", ".pkl", ".zip", ".parquet", ".db", ".sqlite")
 
 
-def read(
-    source: Source, data: object = None, *, need_ids: bool = False, pooled: bool = False
-) -> Baskets:
+def read(source: Source, data: object = None, *, need_ids: bool = False) -> Baskets:
     """Read the source's file or query, or `data` with the source's options.
 
     `data` is an iterable of baskets, a mapping from ids to baskets, a DataFrame, an Arrow table
-    or a `Baskets`. With `need_ids`, records without ids are an error. `pooled` changes nothing:
-    data reads alike alone and beside others.
+    or a `Baskets`. With `need_ids`, records without ids are an error.
     """
     if source.dask:
         task = "a vertical job" if need_ids else "splitting, hiding or randomising data"

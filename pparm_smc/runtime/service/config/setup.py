@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from pparm_smc.data.source import Source
+from pparm_smc.data.source import STDIN, Source
 from pparm_smc.errors import InputError
 from pparm_smc.limits import MAX_CARD_DAYS
 from pparm_smc.net.grpc.certificates import new_identity
@@ -103,13 +103,16 @@ def _issue(path: Path, settings: Settings, days: int) -> Card:
 
 def _data_table(path: Path, source: Source) -> dict[str, Any]:
     """Data inside the folder gets a relative path, so that the folder can be moved."""
-    file = Path(str(source.path)).absolute()
-    if not file.exists():
-        raise InputError(f"{source.path}: does not exist")
-    if file.is_relative_to(path.absolute()):
-        file = file.relative_to(path.absolute())
-    defaults = msgspec.structs.asdict(Source())
-    options = msgspec.structs.asdict(source) | {"path": str(file)}
+    defaults, options = msgspec.structs.asdict(Source()), msgspec.structs.asdict(source)
+    if source.path == STDIN:
+        raise InputError("a served party reads its data for each job, so it needs a file, not -")
+    if source.path:
+        file = Path(source.path).absolute()
+        if not file.exists():
+            raise InputError(f"{source.path}: does not exist")
+        if file.is_relative_to(path.absolute()):
+            file = file.relative_to(path.absolute())
+        options["path"] = str(file)
     return {key: value for key, value in options.items() if value != defaults[key]}
 
 

@@ -84,7 +84,7 @@ class DataCache:
         for _ in range(_READS):
             settled_before = time.time_ns() - _CLOCK_TICK_NS
             stamps = self._stamps()
-            baskets = read(self._source, need_ids=vertical, pooled=not vertical)
+            baskets = read(self._source, need_ids=vertical)
             if stamps == self._stamps():
                 data = LabelledData(baskets, _label(self._key, _checksum(self._key, baskets)))
                 if stamps and all(stamp.changed < settled_before for stamp in stamps):
