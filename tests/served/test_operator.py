@@ -3,11 +3,12 @@
 import json
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import tomllib
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
@@ -90,6 +91,18 @@ def test_init_writes_nothing_for_data_that_cannot_be_read(tmp_path):
     with pytest.raises(InputError, match="'sku'"):
         init(tmp_path / "p", "--data", tmp_path / "data.csv", "--id", "order", "--item", "sku")
     assert not (tmp_path / "p").exists()
+
+
+def test_init_takes_a_query_and_keeps_its_address_to_the_owner(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.executescript("CREATE TABLE t (id, item); INSERT INTO t VALUES (1, 'tea');")
+    source = 'url = "sqlite:///shop.db"\nquery = "SELECT * FROM t"\nid = "id"\nitem = "item"'
+    (tmp_path / "shop.toml").write_text(source)
+    options = ["--name=a", "--address=localhost:7001", f"--data={tmp_path / 'shop.toml'}"]
+    made = CliRunner().invoke(pparm, ["party", "init", str(tmp_path / "a"), *options])
+    assert made.exit_code == 0 and not (tmp_path / "a" / "party.toml").stat().st_mode & 0o077
+    checked = CliRunner().invoke(pparm, ["party", "check", str(tmp_path / "a")])
+    assert "data: 1 record" in checked.output
 
 
 def test_init_options(tmp_path):

@@ -67,7 +67,8 @@ def create_party(
     except OSError as error:
         raise InputError(f"{path}: cannot be made: {error.strerror}") from error
     card = _issue(path, settings, days)
-    with atomic_write(path / SETTINGS) as stream:
+    # A database's address may hold a password.
+    with atomic_write(path / SETTINGS, 0o600 if source.url else 0o666) as stream:
         stream.write(_settings_text(settings).encode())
     return card
 
