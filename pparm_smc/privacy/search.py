@@ -137,8 +137,9 @@ class Search:
         threshold, rho = self._threshold, share * self._measurements.rho_left
         enough = _SEARCH_NOISE * min(threshold, abs(self._total - threshold) + 1)
         reading = await self._measurements.measure(batch, threshold, rho, enough)
-        plausible = (self._expected(batch) >= _PLAUSIBLE * threshold) & (reading.noise < threshold)
-        kept = _stand_out(reading) | plausible
+        plausible = self._expected(batch) >= _PLAUSIBLE * threshold
+        # With noise of half of N, following candidates up would only breed more.
+        kept = _stand_out(reading) | (plausible & (reading.noise < self._total / 2))
         self._pool = np.union1d(self._pool, self._measurements.keep(batch, reading, kept))
         self._asked.update(batch)
         return reading
