@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 
 import click
 
-from pparm_smc.job.spec import Job, Thresholds
+from pparm_smc.job.question import Thresholds
+from pparm_smc.job.spec import Job
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.sanitize.options import HidingOptions
-from pparm_smc.util.options import Option, flag, options_of
+from pparm_smc.util.options import Option, flag, options_of, truth
 from pparm_smc.util.text import printable
 
 Command = TypeVar("Command", bound=Callable[..., object])
@@ -102,9 +103,13 @@ def derived(options: Mapping[str, Option], *, lists: bool = False) -> Callable[[
         if option.opposite:
             pair = f"{flag(name)}/{flag(option.opposite)}"
             return click.option(pair, default=None, help=option.help)
+        if option.convert is truth:
+            return click.option(flag(name), is_flag=True, default=None, help=option.help)
         metavar = f"{option.metavar},..." if lists and option.axis else option.metavar
         kind = click.Choice(option.choices) if option.choices else str
-        return click.option(flag(name), type=kind, metavar=metavar, help=option.help)
+        return click.option(
+            flag(name), type=kind, metavar=metavar, multiple=option.repeatable, help=option.help
+        )
 
     return together(*(as_flag(name, option) for name, option in options.items()))
 

@@ -24,7 +24,8 @@ class Baskets:
 
     `names` is sorted and distinct. `items` indexes it, and within a row is strictly ascending.
     `ids`, where records have them, holds one distinct id a row. A table has a `header`,
-    straight after reading.
+    straight after reading. `filtered_by` then names the columns whose conditions were applied, as
+    the conditions spell them.
     """
 
     names: list[str]
@@ -32,6 +33,7 @@ class Baskets:
     items: NDArray[np.int32]
     ids: list[str] | None = None
     header: Header | None = None
+    filtered_by: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, rows: Iterable[Iterable[str]], ids: Sequence[str] | None = None) -> "Baskets":

@@ -11,9 +11,11 @@ from typing import Any, Literal, get_args
 
 from pparm_smc import limits
 from pparm_smc.errors import InputError, LimitError, require
+from pparm_smc.job.question import Question
 from pparm_smc.job.registry import PROTOCOLS, Partition, Protocol, find_protocol
-from pparm_smc.job.thresholds import exact_number, minimum_count, parse_confidence, parse_support
-from pparm_smc.util.options import Axis, flag, option, parse_options, take_options, whole_number
+from pparm_smc.job.thresholds import exact_number
+from pparm_smc.util.conditions import Condition, RowFilter
+from pparm_smc.util.options import Axis, flag, option, parse_options, truth, whole_number
 
 Join = Literal["outer", "inner"]
 Match = Literal["loose", "exact"]
@@ -36,57 +38,23 @@ def _names(typed: Any) -> tuple[str, ...]:
     return tuple(sorted(set(typed)))
 
 
-def _truth(typed: Any) -> bool:
-    if typed not in (True, False):
-        raise ValueError(f"must be true or false, not {typed!r}")
-    return bool(typed)
+def _conditions(typed: Any) -> tuple[str, ...] | None:
+    several = typed if isinstance(typed, list | tuple) else [typed]
+    if len(several) > limits.MAX_CONDITIONS:
+        raise ValueError(f"may be given {limits.MAX_CONDITIONS} times at most")
+    return tuple(sorted({str(Condition.parse(text)) for text in several})) or None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Thresholds:
-    """What counts as a pattern, for a job and for sanitising alike. Shares are exact fractions."""
-
-    min_support: Fraction | None = option(
-        "The least share of transactions: 0.01 or 1%.",
-        "S",
-        parse_support,
-        axis=Axis("support", "Minimum support", lambda share: f"{float(share * 100):g}%"),
-    )
-    min_count: int | None = option(
-        "The least number of transactions.",
-        "K",
-        _count,
-        axis=Axis("count", "Minimum count", "{:,}".format),
-    )
-    min_confidence: Fraction | None = option(
-        "Also take rules, of at least this confidence.", "C", parse_confidence
-    )
-    max_length: int | None = option("The most items in an itemset.", "K", _count)
-
-    @staticmethod
-    def take(typed: dict[str, Any]) -> "Thresholds":
-        """Remove these options from a function's keywords, and parse them."""
-        thresholds = Thresholds(**parse_options(Thresholds, take_options(Thresholds, typed)))
-        thresholds.check()
-        return thresholds
-
-    def check(self) -> None:
-        if (self.min_support is None) == (self.min_count is None):
-            raise InputError("give either --min-support or --min-count")
-
-    def count_for(self, transactions: int) -> int:
-        """The least count that is frequent among this many transactions."""
-        return minimum_count(transactions, self.min_support, self.min_count)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Job(Thresholds):
+class Job(Question):
     """What to mine, and by which protocol."""
 
-    top: int | None = option(
-        "With --epsilon: the K commonest itemsets. It needs no threshold, but keeps to one.",
-        "K",
-        whole_number(1, limits.MAX_TOP),
+    where: tuple[str, ...] | None = option(
+        "Only these rows, as in 'age >= 65'. OP is =, !=, <, <=, > or >=. Repeatable: all must "
+        "hold.",
+        "'COL OP VALUE'",
+        _conditions,
+        repeatable=True,
     )
     epsilon: Fraction | None = option(
         "Make the result differentially private, with noisy counts. Smaller is more private; "
@@ -141,7 +109,7 @@ class Job(Thresholds):
     hide_supports: bool = option(
         "Itemsets and rules without counts.  [default: hidden in a horizontal job where all "
         "parties but one may collude]",
-        convert=_truth,
+        convert=truth,
         opposite="show_supports",
     )
 
@@ -158,6 +126,15 @@ class Job(Thresholds):
         if self.match is None:
             return self.catalog is not None or self.epsilon is not None
         return self.match == "loose"
+
+    @property
+    def row_filter(self) -> RowFilter:
+        """How a party with a file of its own applies `where`."""
+        return RowFilter(
+            tuple(map(Condition.parse, self.where or ())),
+            optional=self.partition == "vertical",
+            strict=self.epsilon is None,
+        )
 
     def for_one_file(self) -> "Job":
         """The job where one file is split, whose parts cannot disagree on a spelling."""

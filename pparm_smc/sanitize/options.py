@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from pparm_smc.errors import InputError
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.job.thresholds import Threshold, parse_confidence
 from pparm_smc.limits import MAX_ROWS
 from pparm_smc.util.options import option, whole_number

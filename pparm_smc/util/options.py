@@ -46,7 +46,8 @@ class Option:
     """`convert` raises `ValueError` with the rest of a sentence that starts with the flag.
 
     Without a `metavar`, help lists the `choices`. An option with an `opposite` is a pair of flags,
-    and one with an `axis` takes a list in a comparison.
+    and any other that converts by `truth` is a single one. One with an `axis` takes a list in a
+    comparison.
     """
 
     help: str
@@ -55,6 +56,7 @@ class Option:
     choices: Collection[str] = ()
     opposite: str | None = None
     axis: Axis | None = None
+    repeatable: bool = False
 
     def parse(self, name: str, typed: Any) -> Any:
         try:
@@ -100,6 +102,12 @@ def take_options(group: Any, typed: dict[str, Any]) -> dict[str, Any]:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def truth(typed: Any) -> bool:
+    if typed not in (True, False):
+        raise ValueError(f"must be true or false, not {typed!r}")
+    return bool(typed)
 
 
 def whole_number(least: int, most: int) -> Callable[[Any], int]:
@@ -156,7 +164,7 @@ def _as_keyword(parameters: Mapping[str, inspect.Parameter], match: re.Match[str
     if name not in parameters:
         return match[0]
     annotation = parameters[name].annotation
-    if annotation is bool:
+    if annotation in (bool, bool | None):
         name += "=True"
     elif word and _NUMBER_OR_METAVAR.fullmatch(word):
         return f"{name}={word}"

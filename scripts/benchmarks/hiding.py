@@ -15,7 +15,7 @@ from benchmarks.harness import miners
 from benchmarks.harness.bench import Bench, MissingError, Sample
 from benchmarks.harness.commands import PPARM, run_command
 from benchmarks.harness.tables import Table, Target, worst
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.sanitize.hiding.api import compare_hiding
 from pparm_smc.sanitize.hiding.mined import MinedDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern

@@ -10,7 +10,7 @@ import pytest
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import RunError
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.sanitize.hiding.api import evaluate
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.mined import MinedDatabase

@@ -14,6 +14,7 @@ from pparm_smc.data.reading.table import UNNAMED, Table, Wanted
 from pparm_smc.data.reading.text import TextFile
 from pparm_smc.data.source import Layout, Source, is_parquet
 from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import RowFilter
 
 _OPENERS = {
     ".xlsx": rows.open_workbook,
@@ -25,7 +26,9 @@ _OPENERS = {
 _NOT_READ = (".xls", ".ods", ".json", ".rds", ".pkl", ".zip", ".parquet", ".db", ".sqlite")
 
 
-def read(source: Source, data: object = None, *, need_ids: bool = False) -> Baskets:
+def read(
+    source: Source, data: object = None, *, need_ids: bool = False, where: RowFilter | None = None
+) -> Baskets:
     """Read the source's file or query, or `data` with the source's options.
 
     `data` is an iterable of baskets, a mapping from ids to baskets, a DataFrame, an Arrow table

@@ -17,7 +17,7 @@ from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.source import Source
 from pparm_smc.data.writing.writer import check_rewrite, rewrite, write_baskets
 from pparm_smc.errors import InputError, PparmError, RunError
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.sanitize.arrays import Ints
 from pparm_smc.sanitize.hiding import registry
 from pparm_smc.sanitize.hiding.comparison import HidingComparison, HidingTrial

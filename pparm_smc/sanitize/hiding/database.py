@@ -15,7 +15,7 @@ import numpy as np
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
 from pparm_smc.errors import LimitError
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.limits import MAX_SENSITIVE_CELLS
 from pparm_smc.sanitize.arrays import Bools, Ints, row_of_each_item
 from pparm_smc.sanitize.hiding.patterns import Pattern

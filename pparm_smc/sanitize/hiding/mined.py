@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mining.rules import Rules, confident_rules

@@ -7,7 +7,7 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import UNKNOWN
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.sanitize.hiding.database import WorkingDatabase
 from pparm_smc.sanitize.hiding.patterns import Pattern
 

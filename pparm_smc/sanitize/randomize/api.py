@@ -14,7 +14,7 @@ from pparm_smc.data.catalog import load_catalog
 from pparm_smc.data.source import Source, party_name
 from pparm_smc.data.writing.writer import write_baskets
 from pparm_smc.errors import InputError
-from pparm_smc.job.spec import Thresholds
+from pparm_smc.job.question import Thresholds
 from pparm_smc.job.thresholds import Threshold
 from pparm_smc.mining.apriori import mine_baskets
 from pparm_smc.mining.rules import confident_rules
