@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-_IRREDUCIBLE = {2: 0b111, 3: 0b1011, 4: 0b10011, 5: 0b100101, 6: 0b1000011}
+_PRIMITIVE = {2: 0b111, 3: 0b1011, 4: 0b10011, 5: 0b100101, 6: 0b1000011}
 
 
 class BinaryField:
@@ -13,34 +13,37 @@ class BinaryField:
 
     def __init__(self, parties: int) -> None:
         self.degree = parties.bit_length()
+        # Each modulus is primitive, so the powers of x are all the non-zero elements.
+        self._powers = [1]
+        while len(self._powers) < 2**self.degree - 1:
+            power = self._powers[-1] << 1
+            self._powers.append(power ^ _PRIMITIVE[self.degree] if power >> self.degree else power)
+        self._logarithms = np.zeros(2**self.degree, np.intp)  # 0 has none, and adds nothing to sums
+        self._logarithms[self._powers] = range(len(self._powers))
+        planes = np.arange(self.degree)
+        basis = self._powers[: self.degree]
+        images = [[self.multiply(a, b) for b in basis] for a in range(2**self.degree)]
+        self._matrices = (np.array(images)[:, None] >> planes[:, None] & 1).astype(np.bool_)
 
     def multiply(self, a: int, b: int) -> int:
-        product = 0
-        for bit in range(self.degree):
-            if b >> bit & 1:
-                product ^= a
-            a <<= 1
-            if a >> self.degree:
-                a ^= _IRREDUCIBLE[self.degree]
-        return product
+        return self._power(self._logarithms[a] + self._logarithms[b]) if a and b else 0
 
     def divide(self, a: int, b: int) -> int:
-        return next(q for q in range(1 << self.degree) if self.multiply(q, b) == a)
+        return self.multiply(a, self._power(-self._logarithms[b]))
 
     def lagrange(self, points: Sequence[int], at: int) -> list[int]:
         """The weights that take a polynomial's values at `points` to its value at `at`."""
-        weights = []
-        for point in points:
-            numerator = denominator = 1
-            for other in points:
-                if other != point:
-                    numerator = self.multiply(numerator, at ^ other)
-                    denominator = self.multiply(denominator, point ^ other)
-            weights.append(self.divide(numerator, denominator))
-        return weights
+        if at in points:
+            return [int(point == at) for point in points]
+        logarithms = self._logarithms  # subtraction is XOR, and a product is a sum of these
+        numerators = logarithms[np.bitwise_xor(points, at)]
+        denominators = logarithms[np.bitwise_xor.outer(points, points)].sum(axis=1)
+        return [self._power(exponent) for exponent in numerators.sum() - numerators - denominators]
 
     def matrix(self, constant: int) -> NDArray[np.bool_]:
         """Multiplying by a constant, as a pattern of XORs: [plane out, plane in]."""
-        planes = np.arange(self.degree)
-        images = np.array([self.multiply(constant, 1 << plane) for plane in range(self.degree)])
-        return np.asarray(images >> planes[:, None] & 1, dtype=np.bool_)
+        pattern: NDArray[np.bool_] = self._matrices[constant]
+        return pattern
+
+    def _power(self, exponent: int) -> int:
+        return self._powers[exponent % len(self._powers)]

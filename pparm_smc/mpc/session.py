@@ -38,9 +38,11 @@ class Session:
         honest_majority = 2 * collusion < net.size
         if backend == "shamir" and not honest_majority:
             raise InputError("Shamir sharing needs a collusion bound under half of the parties")
-        seeds = await Seeds.agree(net)
+        by_ot = backend == "ot" or not honest_majority
+        # Oblivious transfers run between all pairs, so with them every party is linked anyway.
+        seeds = await Seeds.agree(net, net.size if by_ot else 2 * collusion + 1)
         gates: Gates
-        if backend == "ot" or not honest_majority:
+        if by_ot:
             # The group library is slow to load, and only these gates need it.
             from pparm_smc.mpc.backends.gmw import GmwGates
             from pparm_smc.mpc.backends.ot import RandomOt

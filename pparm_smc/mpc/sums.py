@@ -1,7 +1,8 @@
 """Secure sum, on additive shares.
 
-Each pair of parties draws a mask from its seed, which one adds and the other subtracts. So every
-published value is uniform, and only their total means anything.
+Each pair of parties with a seed draws a mask from it, which one adds and the other subtracts. So
+every masked value is uniform, and only their total means anything. A tolerated coalition lacks some
+computing party, which has a mask with each of the others. It therefore learns only their total.
 """
 
 import numpy as np
@@ -17,14 +18,23 @@ async def secure_sum(
     """Add everyone's integers, in `ring` or else as signed 64-bit numbers.
 
     Reveals: the total, so n - 1 colluders learn the last input.
-    Assumes: semi-honest parties. Rounds: 1.
+    Assumes: semi-honest parties, of whom at most t collude.
+    Rounds: 1, or 2 where the first party relays.
     """
     net = session.net
     ring = ring or WordRing(2**64 - 1)
     values = np.asarray(mine)
     shares = net.kept("summand", ring.reduce(np.atleast_1d(values)))
     masked = ring.sum([shares, _share_of_zero(session, ring, shares.shape)])
-    total = ring.sum(await net.broadcast(label, masked))
+    if not session.gates.relays:
+        total = ring.sum(await net.broadcast(label, masked))
+    elif net.me == 0:
+        theirs = [await net.receive(party, label, ring.dtype, shares.shape) for party in net.others]
+        total = ring.sum([masked, *theirs])
+        net.send_to(net.others, label, total)
+    else:
+        net.send(0, label, masked)
+        total = await net.receive(0, label, ring.dtype, shares.shape)
     return net.opened(label, total.astype(np.int64).reshape(values.shape))
 
 
@@ -56,7 +66,7 @@ def _share_of_zero(session: Session, ring: Ring, shape: tuple[int, ...]) -> Elem
     """Each pair draws one mask. The first of the two adds it and the second subtracts it."""
     me = session.net.me
     share = np.zeros(shape, ring.dtype)
-    for party in session.net.others:
+    for party in session.seeds.peers:
         mask = ring.random(session.seeds.stream(min(me, party), max(me, party), "sum"), shape)
         share = ring.combine([1, 1 if me < party else -1], [share, session.net.kept("mask", mask)])
     return share

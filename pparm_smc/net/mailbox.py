@@ -2,13 +2,16 @@
 
 Transports fill it from their own threads and keep sending heartbeats there. So a protocol may
 compute for as long as it likes without being taken for dead.
+
+The first three parties, the hubs, are linked with all from the start. Any other two are linked
+once either sends to the other or waits for it, and only linked parties watch each other.
 """
 
 import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from pparm_smc.errors import PeerError, PparmError
@@ -16,10 +19,13 @@ from pparm_smc.net.link_pb2 import Abort, Frame
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.util.text import printable
 
+HUBS = 3  # the fewest parties that compute with an honest majority
+
 # A sender is made to wait while this much of its traffic is unread.
 _MOST_UNREAD_BYTES = 16 * 2**20
 _BYTES_TO_HOLD_A_FRAME = 1024
 _LONGEST_ABORT_TEXT = 1000
+_CHECKS_PER_TIMEOUT = 20
 
 
 def accusation(abort: Abort, names: Sequence[str], sender: str) -> PeerError:
@@ -32,8 +38,9 @@ def accusation(abort: Abort, names: Sequence[str], sender: str) -> PeerError:
 class _Inbox:
     frames: deque[tuple[Frame, int, float]] = field(default_factory=deque)  # size, when due
     unread_bytes: int = 0
-    last_heard: float = field(default_factory=time.monotonic)
+    last_heard: float = 0.0  # by the mailbox's clock
     link_free_at: float = 0.0
+    linked: bool = False
     heard: bool = False
     closed: bool = False
 
@@ -48,43 +55,71 @@ class Mailbox:
     def __init__(self, names: Sequence[str], me: int, link: LinkSettings, *, remote: bool) -> None:
         """Only remote peers can fall silent or outrun us; threads of this process do neither."""
         self._names = names
+        self._me = me
         self._link = link
         self._remote = remote
         self._inboxes = {peer: _Inbox() for peer in range(len(names)) if peer != me}
         self._changed = threading.Condition()
         self._failure: PparmError | None = None
         self._waiter: tuple[int, asyncio.Future[None]] | None = None
+        self._dial: Callable[[int], object] = lambda peer: None
+        self._clock = 0.0  # the seconds for which this party has been listening
+        self._last_check = time.monotonic()
+
+    @property
+    def linked(self) -> list[int]:
+        return [peer for peer, inbox in self._inboxes.items() if inbox.linked]
+
+    def connect(self, dial: Callable[[int], object]) -> None:
+        """From now on, call `dial` once for each linked peer. It must not block."""
+        with self._changed:
+            self._dial = dial
+            for peer in self.linked:
+                dial(peer)
+            for peer in self._inboxes:
+                if min(peer, self._me) < HUBS:
+                    self.link(peer)
+
+    def link(self, peer: int) -> None:
+        inbox = self._inboxes[peer]
+        with self._changed:
+            if not inbox.linked and not inbox.closed:
+                inbox.linked, inbox.last_heard = True, self._clock
+                self._dial(peer)
 
     @property
     def waiting(self) -> tuple[int, object] | None:
         """The peer that the protocol waits for, if any, and a token of this one wait."""
         return self._waiter
 
-    def put(self, peer: int, frame: Frame, size: int) -> bool:
-        """Take a frame of `size` bytes from a transport. Say whether more are wanted."""
+    def put(self, peer: int, frame: Frame, size: int) -> None:
+        """Take a frame of `size` bytes from a transport."""
         inbox = self._inboxes[peer]
         kind = frame.WhichOneof("kind")
         with self._changed:
             if inbox.closed:
-                return False
-            inbox.last_heard = time.monotonic()
+                return
+            self.link(peer)
+            inbox.last_heard = self._clock
             if not inbox.heard:
                 inbox.heard = True
                 self._changed.notify_all()
             if kind == "heartbeat":
-                return True
+                return
             inbox.frames.append((frame, size, self._due(inbox, size)))
             inbox.unread_bytes += size + _BYTES_TO_HOLD_A_FRAME
             inbox.closed = kind in ("end", "abort")
             self._wake(peer)
             while self._remote and inbox.full and not inbox.closed:
                 self._changed.wait()
-            return not inbox.closed
 
-    def wait_for_peers(self) -> None:
-        """Block until a first frame has come from every peer. Heartbeats count."""
-        inboxes, timeout = self._inboxes, self._link.timeout
+    def wait_for_peers(self, peers: Iterable[int] | None = None) -> None:
+        """Link with these peers, or with all, and block until each is heard. Heartbeats count."""
+        timeout = self._link.timeout
         with self._changed:
+            for peer in self._inboxes.keys() & (self._inboxes if peers is None else peers):
+                self.link(peer)
+            inboxes = {peer: self._inboxes[peer] for peer in self.linked}
             self._changed.wait_for(
                 lambda: self._failure or all(inbox.heard for inbox in inboxes.values()), timeout
             )
@@ -119,19 +154,20 @@ class Mailbox:
     async def take(self, peer: int) -> Frame:
         """The next frame from a peer."""
         inbox = self._inboxes[peer]
+        self.link(peer)
         while True:
             with self._changed:
                 self._check_peers()
                 if inbox.frames:
                     frame, size, due = inbox.frames.popleft()
                     if inbox.full:
-                        inbox.last_heard = time.monotonic()  # its silence was our doing
+                        inbox.last_heard = self._clock  # its silence was our doing
                         self._changed.notify_all()
                     inbox.unread_bytes -= size + _BYTES_TO_HOLD_A_FRAME
                     break
                 arrival = asyncio.get_running_loop().create_future()
                 self._waiter = (peer, arrival)
-            await asyncio.wait([arrival], timeout=self._link.timeout / 20)
+            await asyncio.wait([arrival], timeout=self._link.timeout / _CHECKS_PER_TIMEOUT)
         # Aborts wait their turn, so that all parties meet an error in public values themselves.
         if frame.HasField("abort"):
             raise accusation(frame.abort, self._names, self._names[peer])
@@ -144,14 +180,19 @@ class Mailbox:
             raise self._failure
         if not self._remote:
             return
-        deadline = time.monotonic() - self._link.timeout
+        # A long gap between checks counts as a short one. This process was then busy or paused,
+        # and its peers' heartbeats may be waiting in its sockets.
+        now, timeout = time.monotonic(), self._link.timeout
+        self._clock += min(now - self._last_check, 2 * timeout / _CHECKS_PER_TIMEOUT)
+        self._last_check = now
         for peer, inbox in self._inboxes.items():
-            if inbox.last_heard < deadline and not inbox.closed and not inbox.full:
-                raise PeerError(self._names[peer], f"was silent for {self._link.timeout:g} s")
+            is_watched = inbox.linked and not inbox.closed and not inbox.full
+            if is_watched and self._clock > inbox.last_heard + timeout:
+                raise PeerError(self._names[peer], f"was silent for {timeout:g} s")
 
     def _due(self, inbox: _Inbox, size: int) -> float:
         transmission = size / self._link.bandwidth if self._link.bandwidth else 0.0
-        inbox.link_free_at = max(inbox.link_free_at, inbox.last_heard) + transmission
+        inbox.link_free_at = max(inbox.link_free_at, time.monotonic()) + transmission
         return inbox.link_free_at + self._link.latency
 
     def _wake(self, peer: int | None) -> None:

@@ -14,14 +14,14 @@ from numpy.typing import DTypeLike, NDArray
 from pparm_smc.errors import InvalidValueError, PeerError, PparmError
 from pparm_smc.net.events import Event
 from pparm_smc.net.link_pb2 import Abort, Empty, Frame
-from pparm_smc.net.mailbox import Mailbox
+from pparm_smc.net.mailbox import HUBS, Mailbox
 from pparm_smc.net.meter import Meter
 from pparm_smc.net.view import Entry, Kind, View
 
 Array = NDArray[Any]
 Output = TypeVar("Output")
 
-PIECE_BYTES = 2**20  # of payload in one frame: far under gRPC's cap, and small enough to cache
+PIECE_BYTES = 2**20  # the most payload in a frame: far under gRPC's cap, and small enough to cache
 
 
 class AtMost(NamedTuple):
@@ -47,6 +47,7 @@ class Network:
         mailbox: Mailbox,
         post: Callable[[int, Frame], object],
         meter: Meter,
+        piece_bytes: int = PIECE_BYTES,
     ) -> None:
         self.names = list(names)
         self.me = me
@@ -59,6 +60,7 @@ class Network:
         self.report: Callable[[Event], None] = lambda event: None
         self.mailbox = mailbox
         self._post = post
+        self._piece_bytes = piece_bytes
 
     def send(self, receiver: int, label: str, values: Array) -> None:
         values = np.asarray(values, dtype=values.dtype.newbyteorder("<"), order="C")
@@ -70,10 +72,12 @@ class Network:
         message.label, message.dtype = label, _name_of(values.dtype)
         message.shape.extend(values.shape)
         message.round = self.meter.round + 1
-        message.payload = payload[:PIECE_BYTES].tobytes()
+        size = self._piece_bytes
+        message.payload = payload[:size].tobytes()
+        self.mailbox.link(receiver)
         self._post(receiver, frame)
-        for start in range(PIECE_BYTES, len(payload), PIECE_BYTES):
-            self._post(receiver, Frame(more=payload[start : start + PIECE_BYTES].tobytes()))
+        for start in range(size, len(payload), size):
+            self._post(receiver, Frame(more=payload[start : start + size].tobytes()))
         self.meter.sent(self.names[receiver], len(payload))
         self._record("sent", label, values, receiver, message.round)
 
@@ -86,11 +90,14 @@ class Network:
         if message.dtype != _name_of(dtype) or not _fits(message.shape, shape):
             raise self.blame(sender, f"sent {label!r} with the wrong type or shape")
         payload = np.empty(math.prod(message.shape) * dtype.itemsize, np.uint8)
-        for start in range(0, max(len(payload), 1), PIECE_BYTES):
-            piece = (await self.mailbox.take(sender)).more if start else message.payload
-            if len(piece) != min(PIECE_BYTES, len(payload) - start):
-                raise self.blame(sender, f"sent {label!r} with the wrong size")
-            payload[start : start + len(piece)] = np.frombuffer(piece, np.uint8)
+        piece, unfilled = message.payload, payload.data
+        while 0 < len(piece) < len(unfilled):
+            unfilled[: len(piece)] = piece
+            unfilled = unfilled[len(piece) :]
+            piece = (await self.mailbox.take(sender)).more
+        if len(piece) != len(unfilled):
+            raise self.blame(sender, f"sent {label!r} with the wrong size")
+        unfilled[:] = piece
         if dtype.kind == "b" and payload.max(initial=0) > 1:
             raise self.blame(sender, f"sent {label!r} with values that are not booleans")
         values = payload.view(dtype).reshape(tuple(message.shape))
@@ -110,6 +117,21 @@ class Network:
         """Every party tells all the others. Give `shape` where it may differ from this one's."""
         self.send_to(self.others, label, mine)
         return await self._collect(label, mine, mine.shape if shape is None else shape)
+
+    async def relay(self, label: str, mine: Array) -> list[Array]:
+        """As `broadcast`, but parties that are not hubs hear each other through the first party.
+
+        So it opens no link. Rounds: 1, or 2 with more than four parties.
+        """
+        if self.size <= HUBS + 1:
+            return await self.broadcast(label, mine)
+        self.send_to(range(HUBS), label, mine)
+        if self.me >= HUBS:
+            return list(await self.receive(0, label, mine.dtype, (self.size, *mine.shape)))
+        everyones = await self._collect(label, mine, mine.shape)
+        if self.me == 0:
+            self.send_to(self.parties[HUBS:], label, np.stack(everyones))
+        return everyones
 
     async def announce(
         self, sender: int, label: str, values: Array | None, dtype: DTypeLike, shape: Shape
@@ -177,14 +199,24 @@ class Network:
     async def _run(self, protocol: Callable[["Network"], Awaitable[Output]]) -> Output:
         try:
             output = await protocol(self)
-            for party in self.others:
-                self._post(party, Frame(end=Empty()))
-            for party in self.others:
-                if not (await self.mailbox.take(party)).HasField("end"):
-                    raise self.blame(party, "sent a message that nobody expected")
+            await self._finish()
             return output
         finally:
             self.mailbox.close()
+
+    async def _finish(self) -> None:
+        """Say and hear "end" on every link. The first party's tells the rest that all are done."""
+        told_last = self.parties[HUBS:] if self.me == 0 else range(0)
+        for party in self.mailbox.linked:
+            if party not in told_last:
+                self._post(party, Frame(end=Empty()))
+        for party in self.others:
+            if party not in self.mailbox.linked:
+                continue
+            if not (await self.mailbox.take(party)).HasField("end"):
+                raise self.blame(party, "sent a message that nobody expected")
+        for party in told_last:
+            self._post(party, Frame(end=Empty()))
 
     async def _collect(self, label: str, mine: Array, shape: Shape) -> list[Array]:
         return [

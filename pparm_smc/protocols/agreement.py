@@ -20,7 +20,7 @@ from pparm_smc.errors import InputError, PublicInputError
 from pparm_smc.job.spec import Job
 from pparm_smc.mpc.secure_or import secure_or
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.sets.equality import differing_pairs
+from pparm_smc.mpc.sets.equality import differ_from
 from pparm_smc.protocols.party import Party, Records
 
 Held = TypeVar("Held", bound=Records)
@@ -74,16 +74,17 @@ async def check_columns(party: Party, session: Session | None = None) -> None:
 
     A private job compares only the bins, which are options. A pivoted table has a column only if
     some record needs it.
-    Reveals: which parties have columns and which have bins, and which pairs differ in them.
-    Rounds: 1. If there is anything to compare, also those of `differing_pairs`, and of starting a
-    session where the protocol has none.
+    Reveals: which parties have columns and which have bins, which have other columns than the
+    first party with columns, and which have other bins than the first party.
+    Rounds: those of `relay`. If there is anything to compare, also those of `differ_from`, and of
+    starting a session where the protocol has none.
     """
     net, header = party.net, party.data.header or Header()
     if party.job.match == "exact":
         return
     if party.job.epsilon is not None:
         header = Header(bins=header.bins)
-    told = await net.broadcast("has a table", np.array(list(map(bool, header))))
+    told = await net.relay("has a table", np.array(list(map(bool, header))))
     has_columns, has_bins = np.transpose(told)
     if has_columns.any() or has_bins.any():
         party.release.declare(
@@ -93,14 +94,17 @@ async def check_columns(party: Party, session: Session | None = None) -> None:
         return
     mine = [msgspec.json.encode(sorted(map(matching.loose, names))) for names in header]
     session = session or await party.session()
-    in_columns, in_bins = await differing_pairs(session, "differ", mine)
-    in_columns = [pair for pair in in_columns if has_columns[list(pair)].all()]
-    for pairs, fault, remedy in (
-        (in_columns, "have other columns", "Make the headers agree, or choose some with --columns"),
-        (in_bins, "have other bins", "Give all parties the same --bins"),
+    firsts = [int(has_columns.argmax()), 0]
+    in_columns, in_bins = await differ_from(session, "differ", mine, firsts)
+    faults = [
+        ("have other columns", "Make the headers agree, or choose some with --columns"),
+        ("have other bins", "Give all parties the same --bins"),
+    ]
+    for reference, differ, (fault, remedy) in zip(
+        firsts, [in_columns & has_columns, in_bins], faults, strict=True
     ):
-        if pairs:
-            first, second = (net.names[one] for one in pairs[0])
+        if differ.any():
+            first, second = net.names[reference], net.names[differ.argmax()]
             raise PublicInputError(
                 f"the tables of {first} and {second} {fault}, so their items would not add up. "
                 f"{remedy}; or give --match exact to mine them as they are"

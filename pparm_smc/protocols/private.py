@@ -59,7 +59,7 @@ async def mine(party: Party) -> Findings:
     assert job.epsilon is not None and job.delta is not None
     accountant = Accountant(Budget.of(job.epsilon, job.delta))
     session = await party.session()
-    floors = await net.broadcast("least counts", np.array(party.release.bounds.min_count, np.int64))
+    floors = await net.relay("least counts", np.array(party.release.bounds.min_count, np.int64))
     warnings: list[str] = []
     if job.partition == "horizontal":
         await agreement.check_columns(party, session)

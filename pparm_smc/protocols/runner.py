@@ -61,7 +61,7 @@ async def deal(net: "Network", job: Job) -> None:
 async def _agree(net: "Network", job: Job) -> None:
     terms = msgspec.json.encode([__version__, net.names, job.as_json()])
     digest = np.frombuffer(hashlib.sha256(terms).digest(), np.uint8)
-    for party, theirs in enumerate(await net.broadcast("job", digest)):
+    for party, theirs in enumerate(await net.relay("job", digest)):
         if not np.array_equal(theirs, digest):
             raise net.blame(party, "has another job, roster or version of pparm-smc")
 

@@ -24,7 +24,7 @@ from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.mpc.threshold import at_least
 from pparm_smc.runtime.local.run import run
 
-SETTINGS = [(2, 1), (3, 1), (3, 2), (4, 1), (5, 2), (8, 3), (9, 4)]
+SETTINGS = [(2, 1), (3, 1), (3, 2), (4, 1), (5, 2), (6, 1), (8, 3), (9, 4)]
 every_setting = pytest.mark.parametrize(("parties", "collusion"), SETTINGS)
 
 

@@ -54,7 +54,7 @@ def held(views, coalition):
     ]
 
 
-def in_span(secret, arrays):
+def rank(arrays):
     planes = [
         int.from_bytes(plane.tobytes())
         for array in arrays
@@ -63,11 +63,26 @@ def in_span(secret, arrays):
     ]
     assert len(planes) < 32 * WORDS
     basis = []
-    for plane in [*planes, int.from_bytes(secret.tobytes())]:
+    for plane in planes:
         for known in basis:
             plane = min(plane, plane ^ known)
         basis += [plane] if plane else []
-    return plane == 0
+    return len(basis)
+
+
+def in_span(secret, arrays):
+    return rank([*arrays, secret]) == rank(arrays)
+
+
+def open_under_masks(monkeypatch):
+    """Reshare as for a large batch, and make masks in planes of `WORDS`, as `rank` needs."""
+    monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
+    make = shamir_gates.ShamirGates._make_masks
+    monkeypatch.setattr(
+        shamir_gates.ShamirGates,
+        "_make_masks",
+        lambda gates, _: make(gates, len(gates._mixing) * WORDS),
+    )
 
 
 def random_planes(count):
@@ -80,7 +95,7 @@ def test_inputs_and_products_take_more_than_t_parties(
     drawn, parties, collusion, large, monkeypatch
 ):
     if large:
-        monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
+        open_under_masks(monkeypatch)
     secrets = random_planes(parties)
 
     async def protocol(net, mine):
@@ -144,20 +159,30 @@ def test_counts_take_more_than_t_parties(drawn, parties, collusion):
 
 
 @pytest.mark.parametrize("masked", [True, False])
-def test_a_sum_hides_each_input_from_all_but_one_other(drawn, masked, monkeypatch):
+@pytest.mark.parametrize(("parties", "collusion"), [(4, 1), (6, 1), (8, 2)])
+def test_a_sum_shows_t_parties_only_the_total(drawn, parties, collusion, masked, monkeypatch):
     if not masked:
         monkeypatch.setattr(
             sums, "_share_of_zero", lambda _, ring, shape: np.zeros(shape, ring.dtype)
         )
-    counts = np.random.default_rng(3).integers(0, 2, (4, 64 * WORDS))
+    counts = np.random.default_rng(3).integers(0, 2, (parties, 64 * WORDS))
 
     async def protocol(net, mine):
-        await sums.secure_sum(await start(net, 1), mine)
+        await sums.secure_sum(await start(net, collusion), mine)
 
     views = run(protocol, counts, record=True).views
-    view = [bits.pack(a & 1) for a in [*held(views, [0, 1]), *counts[:2]] if len(a) == 64 * WORDS]
-    assert in_span(bits.pack(counts[2] ^ counts[3]), view)
-    assert in_span(bits.pack(counts[2]), view) != masked
+
+    def sums_known_to(coalition):
+        arrays = [*held(views, coalition), *counts[list(coalition)]]
+        view = [bits.pack(a & 1) for a in arrays if len(a) == 64 * WORDS]
+        rest = [bits.pack(counts[party]) for party in range(parties) if party not in coalition]
+        return len(rest) + rank(view) - rank(view + rest)
+
+    known = [sums_known_to(coalition) for coalition in combinations(range(parties), collusion)]
+    assert min(known) >= 1
+    assert (max(known) == 1) == masked
+    if parties > 2 * collusion + 2:  # two parties that do not compute have no mask in common
+        assert sums_known_to(range(2 * collusion + 1)) > 1
 
 
 @pytest.mark.parametrize(("parties", "collusion"), [(3, 1), (5, 2)])
@@ -246,16 +271,40 @@ def test_neighbours_cannot_tell_which_rows_of_a_file_are_shared(parties, reorder
     assert (np.mean(np.equal(guess, [one in ids[0] for one in ids[1]])) < 0.85) == reordered
 
 
-@pytest.mark.parametrize("masked", [True, False])
-def test_a_part_that_is_handed_to_the_quorum_stays_secret(drawn, masked, monkeypatch):
-    monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
-    if not masked:
-        monkeypatch.setattr(shamir_gates.ShamirGates, "_mask", lambda *given: 0 * given[-1])
-    parts = random_planes(5)
+@pytest.mark.parametrize("fault", [None, "no zeros", "no mixing", "one mask for two gates"])
+@pytest.mark.parametrize("collusion", [2, 3])
+def test_parts_that_are_opened_under_masks_stay_secret(drawn, collusion, fault, monkeypatch):
+    """Every mask of one batch is used, so each party opens several of them."""
+    open_under_masks(monkeypatch)
+    take = shamir_gates.ShamirGates._take_masks
+
+    async def take_again(gates, words):
+        if not hasattr(gates, "first"):
+            gates.first = await take(gates, words)
+        return gates.first.copy()
+
+    if fault == "no zeros":
+        monkeypatch.setattr(Gates, "zero", lambda self, parties, like: np.zeros_like(like))
+    if fault == "one mask for two gates":
+        monkeypatch.setattr(shamir_gates.ShamirGates, "_take_masks", take_again)
+    parties, masks = 2 * collusion + 1, 3 * (collusion + 1)
+    parts = np.reshape(random_planes(parties * masks), (parties, masks, WORDS))
 
     async def protocol(net, mine):
-        await (await start(net, 2)).gates._reshare("and", mine)
+        gates = (await start(net, collusion)).gates
+        if fault == "no mixing":
+            gates._mixing = np.eye(*gates._mixing.shape, dtype=np.bool_)
+        for part in mine:
+            net.kept("product", await gates._reshare("and", part))
 
     views = run(protocol, parts, record=True).views
-    for ally in (1, 2, 3):
-        assert in_span(parts[4], [*held(views, [0, ally]), parts[0], parts[ally]]) != masked
+    assert len(views[0].find("kept", "random bits")) == 1
+
+    def learns(coalition):
+        """Whether any XOR of the others' parts follows from the coalition's view."""
+        view = [*held(views, coalition), parts[list(coalition)]]
+        secrets = np.delete(parts, coalition, axis=0)
+        return rank([*view, secrets]) < rank(view) + rank([secrets])
+
+    assert any(map(learns, combinations(range(parties), collusion))) == (fault is not None)
+    assert learns(range(collusion + 1))

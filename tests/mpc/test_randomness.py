@@ -27,7 +27,7 @@ def test_long_hashes_repeat_no_tweak():
 @pytest.mark.parametrize("purpose", ["field shares", "bit shares", "sum", "gather", "zero"])
 def test_a_stream_depends_on_the_seed_of_its_pair(purpose):
     def drawn(pairs, others):
-        seeds = Seeds(0, [others, pairs, others], [others] * 3, salt=others)
+        seeds = Seeds(0, {1: pairs, 2: others}, {1: others, 2: others}, salt=others)
         return seeds.stream(0, 1, purpose).array([16], np.uint8).tobytes()
 
     assert drawn(b"a", b"x") != drawn(b"b", b"x")

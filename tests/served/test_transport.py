@@ -156,7 +156,7 @@ def test_a_second_stream_is_refused(host):
         (message(dtype="object"), "wrong type or shape"),
         (message(shape=[2**40]), "wrong type or shape"),
         (message(shape=[3, 1]), "wrong type or shape"),
-        (message(payload=b"ab"), "wrong size"),
+        (message(payload=b""), "wrong size"),
         (message(payload=b"abcd"), "wrong size"),
         (Frame(job=JOB, abort=Abort(party="nobody", problem="\x1b[2J")), r"\\x1b\[2J"),
     ],

@@ -3,7 +3,7 @@
 Bits are sliced: one array holds the same bit of many values, 64 to a word, so a gate is one numpy
 call. Only the first parties compute, and the others deal their inputs to them. To open a value,
 the first t + 1 parties turn their shares into XOR parts, mask those with a fresh sharing of zero,
-and send them to the receivers.
+and send them to the receivers. Among many parties, the first one opens a public value for all.
 """
 
 from abc import ABC, abstractmethod
@@ -26,6 +26,8 @@ from pparm_smc.net.network import Array, Network
 # party that does not compute has none, and runs the same circuits on empty arrays. XOR is `^`.
 Shared = NDArray[Any]
 
+_FEW_PARTIES = 8
+
 
 class Gates(ABC):
     """The first parties are the `computing` ones. The rest only give inputs and get outputs.
@@ -45,6 +47,9 @@ class Gates(ABC):
         self.quorum = range(collusion + 1)
         self.computing = range(computing)
         self.computes = net.me in self.computing
+        # Whether a public value reaches everyone through the first party. That takes a round more,
+        # but fewer messages, and no link between parties that do not compute.
+        self.relays = net.size > min(_FEW_PARTIES, 2 * collusion + 2)
         self._one = np.array(one if self.computes else [], np.bool_)
 
     async def share(self, label: str, mine: Array, dealers: Sequence[int]) -> list[Shared]:
@@ -65,9 +70,16 @@ class Gates(ABC):
     async def open(
         self, label: str, shared: Shared, count: int, to: Collection[int] | None = None
     ) -> NDArray[np.bool_]:
-        """Reveal the first `count` bits to all, or `to` some; the others get zeros. Rounds: 1."""
+        """Reveal the first `count` bits to all, or `to` some; the others get zeros.
+
+        Rounds: 1, or 2 where the first party `relays`.
+        """
         receivers = self.net.parties if to is None else to
-        packed = await self._open(label, shared, dict.fromkeys(receivers, ...))
+        if to is None and self.relays:
+            packed = await self._open(label, shared, {0: ...})
+            packed = await self.net.announce(0, label, packed, packed.dtype, packed.shape)
+        else:
+            packed = await self._open(label, shared, dict.fromkeys(receivers, ...))
         opened = bits.unpack(packed, count)
         return self.net.opened(label, opened) if self.net.me in receivers else opened
 

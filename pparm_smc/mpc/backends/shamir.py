@@ -1,20 +1,33 @@
-"""Bit-sliced Shamir sharing over GF(2^k), with the multiplication of Gennaro, Rabin and Rabin.
+"""Bit-sliced Shamir sharing over GF(2^k).
 
 A secret bit is the constant term of a random polynomial of degree t, and a share is k bit planes.
 Multiplying by a field constant is linear over GF(2), so dealing and opening are fixed patterns of
 XORs of planes, which are worked out once.
+
+A product is shared afresh in one of two ways. As in Gennaro, Rabin and Rabin, every computing party
+deals its part, which takes one round and about 2t^2 k bits. As in Damgård and Nielsen, the product
+is opened under a shared random mask through one party in turn, which takes two rounds and, with the
+making of the mask, about (2k + 4) t bits.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.crypto.binary_field import BinaryField
+from pparm_smc.crypto.prg import Prg
 from pparm_smc.mpc.backends.gates import Shared, xor_all
 from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
+from pparm_smc.util.arrays import slices
 
-_MOST_WORDS_IN_ONE_ROUND = 2**15  # times t^2, as traffic is; above it bytes matter more than rounds
+# Up to these, a round matters more than bytes and messages. The words are times t^2, as traffic is.
+_MOST_WORDS_IN_ONE_ROUND = 2**15
+_MOST_COLLUSION_IN_ONE_ROUND = 4
+
+# Masks are made ahead, since making any number of them takes a message between most pairs.
+_SPARE_MASK_WORDS = range(2**10, 2**15)
+_WORDS_IN_CACHE = 2**16
 
 
 class ShamirGates(HonestMajorityGates):
@@ -38,6 +51,19 @@ class ShamirGates(HonestMajorityGates):
             weights = field.lagrange([*(holder + 1 for holder in seeded), 0], party + 1)
             pattern = np.hstack([field.matrix(weight) for weight in weights])
             self._dealing[party] = pattern[:, : collusion * field.degree + 1]
+
+        # The generator of a Reed-Solomon code. Any t + 1 of its 2t + 1 columns of blocks are
+        # invertible, so what it makes is random if t + 1 of the dealers' inputs are.
+        points = [party + 1 for party in self.quorum]
+        self._mixing = np.hstack(
+            [
+                np.vstack([field.matrix(weight) for weight in field.lagrange(points, party + 1)])
+                for party in self.computing
+            ]
+        )
+        self._masks = np.empty((field.degree, 0), np.uint64)
+        self._mask_words_used = 0
+        self._opener = 0
 
         # A secret is one bit, so only the lowest plane of a weighted share matters.
         if net.me in self.quorum:
@@ -78,29 +104,49 @@ class ShamirGates(HonestMajorityGates):
         return list(_apply(self._multiplying, right))
 
     async def _reshare(self, label: str, part: Array) -> Shared:
-        if part.size * self._collusion**2 <= _MOST_WORDS_IN_ONE_ROUND:
+        net, t = self.net, self._collusion
+        if t <= _MOST_COLLUSION_IN_ONE_ROUND and part.size * t**2 <= _MOST_WORDS_IN_ONE_ROUND:
             return xor_all(await self.share(label, part, self.computing))
-        # For one more round, those outside the quorum hand their parts to it, which halves the
-        # dealing. One mask at least is from a party outside any tolerated coalition.
-        net, others = self.net, self.computing[len(self.quorum) :]
-        if net.me in others:
-            masks = (self._mask(net.me, holder, part) for holder in self.quorum[1:])
-            net.send(0, label, xor_all([part, *masks]))
-        elif net.me == 0:
-            part = xor_all(
-                [part, *[await net.receive(p, label, part.dtype, part.shape) for p in others]]
-            )
+        mask = (await self._take_masks(part.size)).reshape(self._planes, *part.shape)
+        # The sharing of zero leaves the opener nothing to learn but the XOR of all parts.
+        masked = part ^ self.zero(self.computing, part)
+        if net.me in self.quorum:
+            masked ^= self._quorum_part(mask)
+        self._opener = opener = (self._opener + 1) % len(self.computing)
+        if net.me == opener:
+            for party in self.computing:
+                if party != opener:
+                    masked ^= await net.receive(party, label, part.dtype, part.shape)
+            net.send_to(self.computing, label, masked)
         else:
-            part = xor_all([part, *(self._mask(other, net.me, part) for other in others)])
-        return xor_all(await self.share(label, part, self.quorum))
+            net.send(opener, label, masked)
+            masked = await net.receive(opener, label, part.dtype, part.shape)
+        mask[0] ^= masked  # adding a public bit to a polynomial adds it to every share
+        return mask
 
-    def _mask(self, party: int, holder: int, like: Array) -> Array:
-        return self._random(party, holder, like, "hand over")
+    async def _take_masks(self, words: int) -> Shared:
+        """Shares of random bits that no t parties know anything of. Each is handed out once."""
+        self._mask_words_used += words
+        if (lacking := words - self._masks.shape[1]) > 0:
+            spare = min(max(self._mask_words_used, _SPARE_MASK_WORDS.start), _SPARE_MASK_WORDS.stop)
+            self._masks = np.hstack([self._masks, await self._make_masks(lacking + spare)])
+        taken, self._masks = self._masks[:, :words].copy(), self._masks[:, words:]
+        return taken
+
+    async def _make_masks(self, words: int) -> Shared:
+        """Each party deals k random planes, and mixing them gives (t + 1) k. Rounds: 1."""
+        mine = Prg().array((self._planes, -(-words // len(self._mixing))), np.uint64)
+        dealt = await self.share("random bits", self.net.kept("random bits", mine), self.computing)
+        mixed = _apply(self._mixing, np.concatenate([share.swapaxes(0, 1) for share in dealt]))
+        return mixed.swapaxes(0, 1).reshape(self._planes, -1)
 
 
 def _apply(pattern: NDArray[np.bool_], planes: Array) -> Array:
     """Each row of the pattern says which planes to XOR."""
-    combined = np.zeros((len(pattern), *planes.shape[1:]), planes.dtype)
-    for plane, selected in zip(combined, pattern, strict=True):
-        np.bitwise_xor.reduce(planes[selected], axis=0, out=plane)
-    return combined
+    flat = planes.reshape(len(planes), -1)
+    combined = np.empty((len(pattern), flat.shape[1]), planes.dtype)
+    for columns in slices(flat.shape[1], max(_WORDS_IN_CACHE // len(planes), 2**9)):
+        block = flat[:, columns]
+        for plane, selected in zip(combined[:, columns], pattern, strict=True):
+            np.bitwise_xor.reduce(block[selected], axis=0, out=plane)
+    return combined.reshape(len(pattern), *planes.shape[1:])

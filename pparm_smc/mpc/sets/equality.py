@@ -2,30 +2,31 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import combinations, compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pparm_smc.crypto import bits
+from pparm_smc.mpc.backends.gates import xor_all
 from pparm_smc.mpc.circuits import all_equal
 from pparm_smc.mpc.session import Session
 
 _DIGEST_BYTES = 16
 
 
-async def differing_pairs(
-    session: Session, label: str, mine: Sequence[bytes]
-) -> list[list[tuple[int, int]]]:
-    """For each value, the pairs of parties that disagree on it.
+async def differ_from(
+    session: Session, label: str, mine: Sequence[bytes], references: Sequence[int]
+) -> NDArray[np.bool_]:
+    """[value, party]: whether the party's value differs from that of the value's reference party.
 
-    Reveals: those pairs. Assumes: semi-honest parties, of whom at most t collude.
-    Rounds: 2, and 7 layers of ANDs.
+    Reveals: those bits. Assumes: semi-honest parties, of whom at most t collude.
+    Rounds: those of sharing and opening, and 7 layers of ANDs.
     """
-    gates, pairs = session.gates, list(combinations(session.net.parties, 2))
-    shares = await gates.share("digests", digest_planes(session, mine), session.net.parties)
-    sides = [np.stack([shares[pair[side]] for pair in pairs], axis=2) for side in (0, 1)]
-    differ = await gates.open(label, gates.invert(await all_equal(gates, sides)), len(mine))
-    return [list(compress(pairs, column)) for column in differ.T]
+    gates, parties = session.gates, session.net.parties
+    shares = await gates.share("digests", digest_planes(session, mine), parties)
+    reference = xor_all(shares[p] & bits.pack(np.equal(references, p)) for p in set(references))
+    same = await all_equal(gates, [np.stack(shares, axis=2), reference[:, :, None]])
+    return (await gates.open(label, gates.invert(same), len(mine))).T
 
 
 def digest_planes(session: Session, values: Sequence[bytes]) -> bits.Words:

@@ -3,6 +3,7 @@
 There is no other kind of channel. Heartbeats tell a slow end of a stream from a dead one.
 """
 
+import os
 import queue
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,17 @@ from typing import Any
 import grpc
 
 from pparm_smc.errors import RunError
-from pparm_smc.limits import MAX_JOB_BYTES, MAX_PARTIES
+from pparm_smc.limits import MAX_JOB_BYTES, MAX_PARTIES, MAX_WAITING_JOBS
 from pparm_smc.net.grpc.identity import AUTHORITY, Card, Identity, fingerprint
+from pparm_smc.net.settings import LinkSettings
 
-_MOST_CALLS = 4 * MAX_PARTIES
+# Find hosts as every other program here does, and not by gRPC's own DNS client. gRPC reads this
+# when it is first used.
+os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
+
+# Each peer's waiting jobs, its link, and a few probes and jobs that are refused. Threads are
+# started only as calls need them.
+_MOST_CALLS = MAX_PARTIES * (MAX_WAITING_JOBS + 4)
 _KEEPALIVE_MS = 20_000
 
 # Pings free the threads of a call whose other end has vanished.
@@ -37,6 +45,15 @@ _CHANNEL = [
     ("grpc.use_local_subchannel_pool", 1),  # forget an earlier job's failures to connect
 ]
 
+# gRPC would give up on a paused peer by these, after 20 to 120 seconds.
+_TIMERS = (
+    "grpc.keepalive_timeout_ms",
+    "grpc.http2.ping_timeout_ms",
+    "grpc.http2.settings_timeout",
+    "grpc.min_reconnect_backoff_ms",  # which is also the time allowed for connecting
+    "grpc.server_handshake_timeout_ms",
+)
+
 HEARTBEATS_PER_TIMEOUT = 5
 
 
@@ -45,12 +62,16 @@ def start_server(
     callers: Iterable[bytes],
     bind: str,
     services: Sequence[grpc.GenericRpcHandler],
+    timeout: float = LinkSettings.timeout,
 ) -> tuple[grpc.Server, int]:
-    """Serve those who hold one of the `callers` certificates. Return the server and its port."""
+    """Serve those who hold one of the `callers` certificates. Return the server and its port.
+
+    `timeout` is the longest that any job may ask for.
+    """
     server = grpc.server(
         ThreadPoolExecutor(_MOST_CALLS),
         handlers=list(services),
-        options=_SERVER,
+        options=[*_SERVER, *_timers(timeout)],
         maximum_concurrent_rpcs=_MOST_CALLS,
     )
     credentials = grpc.ssl_server_credentials(
@@ -66,11 +87,31 @@ def start_server(
     return server, port
 
 
-def open_channel(identity: Identity, peer: Card) -> grpc.Channel:
+def open_channel(
+    identity: Identity, peer: Card, timeout: float = LinkSettings.timeout
+) -> grpc.Channel:
     """A channel that trusts this one peer's certificate and no other."""
+    return grpc.secure_channel(*_channel_to(identity, peer, timeout))
+
+
+def open_async_channel(identity: Identity, peer: Card, timeout: float) -> grpc.aio.Channel:
+    """The same for the running event loop. Its calls need no threads of their own."""
+    return grpc.aio.secure_channel(*_channel_to(identity, peer, timeout))
+
+
+def _channel_to(
+    identity: Identity, peer: Card, timeout: float
+) -> tuple[str, grpc.ChannelCredentials, list[tuple[str, Any]]]:
     credentials = grpc.ssl_channel_credentials(peer.certificate, identity.key, identity.certificate)
     # Without a scheme, a host named "unix" or "xds" would be taken for one.
-    return grpc.secure_channel(f"dns:///{peer.address}", credentials, options=_CHANNEL)
+    return f"dns:///{peer.address}", credentials, [*_CHANNEL, *_timers(timeout)]
+
+
+def _timers(timeout: float) -> list[tuple[str, int]]:
+    """Well past the timeout, so that heartbeats alone decide when a job gives up on a peer."""
+    milliseconds = min(int(2000 * timeout) + _KEEPALIVE_MS, 2**31 - 2)
+    in_seconds = ("grpc.server_max_unrequested_time_in_server", milliseconds // 1000)
+    return [*((timer, milliseconds) for timer in _TIMERS), in_seconds]
 
 
 def caller_fingerprint(context: Any) -> bytes:

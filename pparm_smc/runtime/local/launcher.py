@@ -25,6 +25,9 @@ _SECONDS_TO_START = 20.0  # on top of the timeout: loading libraries is not sile
 _SECONDS_TO_EXIT = 1.0
 _SECONDS_TO_FIND_THE_CAUSE = 0.1
 
+# macOS may abort a process that forks after loading gRPC, so there each party starts by itself.
+_FORKS = sys.platform == "linux"
+
 # Collecting garbage while the libraries load would only waste time.
 _START = "import gc; gc.disable(); from pparm_smc.runtime.local.worker import main; main()"
 
@@ -53,14 +56,16 @@ class Launcher:
         for end in ours:
             end.settimeout(link.timeout + _SECONDS_TO_START)
         descriptors = [end.fileno() for end in theirs]
-        arguments = [",".join(map(str, descriptors)), *preload]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, *arguments],
-            stdin=subprocess.DEVNULL,
-            pass_fds=descriptors,
-            env=_environment(len(names)),
-            start_new_session=True,  # Ctrl-C comes here only, and the group can be ended as one
-        )
+        self._processes = [
+            subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, ",".join(map(str, group)), *preload],
+                stdin=subprocess.DEVNULL,
+                pass_fds=group,
+                env=_environment(len(names)),
+                start_new_session=True,  # Ctrl-C comes here only, and a group can be ended as one
+            )
+            for group in ([descriptors] if _FORKS else [[one] for one in descriptors])
+        ]
         for end in theirs:
             end.close()
 
@@ -71,14 +76,17 @@ class Launcher:
         # A party exits when its pipe closes, as it also would if this process were killed.
         for pipe in self._pipes:
             pipe.end.close()
+        deadline = time.monotonic() + _SECONDS_TO_EXIT
         try:
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_SECONDS_TO_EXIT)
+                for process in self._processes:
+                    process.wait(max(deadline - time.monotonic(), 0))
         finally:
-            if self._process.returncode != 0:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
-                self._process.wait()
+            for process in self._processes:
+                if process.returncode != 0:
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                    process.wait()
 
     def run(self, tasks: Sequence[Task], listener: TaskListener) -> Outcome[Any]:
         """Introduce the parties to each other, and wait for all to finish or one to fail."""

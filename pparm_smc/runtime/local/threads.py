@@ -23,6 +23,8 @@ class MemoryHub:
     def __init__(self, names: Sequence[str], link: LinkSettings) -> None:
         self._names = names
         self.mailboxes = [Mailbox(names, me, link, remote=False) for me in range(len(names))]
+        for mailbox in self.mailboxes:
+            mailbox.connect(lambda peer: None)  # there is nothing to dial
 
     def network(self, me: int) -> Network:
         """Call it on the party's own thread, whose CPU time is the one that is metered."""

@@ -1,6 +1,7 @@
 """A local party's process. Its arguments are the parties' pipes, and modules to import.
 
-The first party loads the libraries and forks the rest, before any has used gRPC or seen data.
+The first party loads the libraries and forks one for each further pipe, before any has used gRPC
+or seen data.
 """
 
 import datetime
@@ -66,8 +67,10 @@ def _take_part(
 ) -> None:
     identity = new_identity(datetime.timedelta(days=30))
     certificates = _swap(pipe, identity.certificate)
-    transport = GrpcTransport(identity)
-    server, port = start_server(identity, certificates, f"{_LOOPBACK}:0", [transport.service])
+    transport = GrpcTransport(identity, local=True)
+    server, port = start_server(
+        identity, certificates, f"{_LOOPBACK}:0", [transport.service], link.timeout
+    )
     roster = [Card(name, "", pem) for name, pem in zip(names, certificates, strict=True)]
     with transport.expect(_JOB, roster, me, link) as mailbox:
         # Telling our port also says that we are ready to be called.
