@@ -113,11 +113,11 @@ class Mailbox:
             while self._remote and inbox.full and not inbox.closed:
                 self._changed.wait()
 
-    def wait_for_peers(self, peers: Iterable[int] | None = None) -> None:
-        """Link with these peers, or with all, and block until each is heard. Heartbeats count."""
+    def wait_for_peers(self, peers: Iterable[int] = ()) -> None:
+        """Link with these peers too, and block until all that are linked have been heard."""
         timeout = self._link.timeout
         with self._changed:
-            for peer in self._inboxes.keys() & (self._inboxes if peers is None else peers):
+            for peer in peers:
                 self.link(peer)
             inboxes = {peer: self._inboxes[peer] for peer in self.linked}
             self._changed.wait_for(

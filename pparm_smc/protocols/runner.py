@@ -52,6 +52,15 @@ async def take_part(
     return findings
 
 
+def peers_needed(net: "Network", job: Job) -> list[int]:
+    """The parties that this one may have to reach, for trying the links before a job is paid."""
+    protocol = job.protocol
+    if job.partition == "horizontal" and protocol.backend == "shamir" and protocol.full_guarantee:
+        assert job.collusion is not None
+        return [peer for peer in net.others if min(peer, net.me) <= 2 * job.collusion]
+    return net.others
+
+
 async def deal(net: "Network", job: Job) -> None:
     """The side of the dealer: the last on the roster, with no data and no result."""
     await _agree(net, job)

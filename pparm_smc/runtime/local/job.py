@@ -31,7 +31,7 @@ def run_job(
     if job.protocol.dealer:
         roster.append(next(n for n in ("dealer", "dealer-2", "dealer-3") if n not in names))
     preload = ["pparm_smc.runtime.local.party", job.module, *preload]
-    with local_parties(roster, link, transport, preload) as run_tasks:
+    with local_parties(roster, link, transport, preload, job.collusion) as run_tasks:
         from pparm_smc.protocols.runner import make_result
         from pparm_smc.runtime.local.party import mine_locally
 

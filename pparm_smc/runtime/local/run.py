@@ -8,6 +8,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.launcher import Launcher
+from pparm_smc.runtime.local.memory import check_memory
 from pparm_smc.runtime.local.task import Outcome, Output, PartyFunction, Task, TaskListener
 from pparm_smc.util.options import keywords
 from pparm_smc.util.portable import Portable
@@ -45,10 +46,15 @@ def run(
 
 @contextmanager
 def local_parties(
-    names: Sequence[str], link: LinkSettings, transport: Transport, preload: Sequence[str] = ()
+    names: Sequence[str],
+    link: LinkSettings,
+    transport: Transport,
+    preload: Sequence[str] = (),
+    collusion: int | None = None,
 ) -> Iterator[Runner]:
     """Start the parties at once. The block gives them their tasks when it has them."""
     if transport == "grpc":
+        check_memory(len(names), collusion or 1)
         with Launcher(names, link, preload) as launcher:
             yield launcher.run
     elif transport == "memory":

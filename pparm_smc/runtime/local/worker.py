@@ -27,6 +27,7 @@ from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.pipe import Pipe
 
 _JOB = b"local"  # the certificates are made for this one job
+_LIFETIME = datetime.timedelta(days=30)
 _LOOPBACK = "127.0.0.1"
 
 
@@ -34,6 +35,7 @@ def main() -> NoReturn:
     descriptors, *preload = sys.argv[1:]
     for module in preload:
         importlib.import_module(module)
+    new_identity(_LIFETIME)  # the first one loads much, which each party would do again
     gc.freeze()  # so that collecting garbage does not copy the shared pages
     gc.enable()
     first, *rest = map(int, descriptors.split(","))
@@ -65,7 +67,7 @@ def _be_party(pipe: Pipe, siblings: Sequence[int]) -> NoReturn:
 def _take_part(
     pipe: Pipe, siblings: Sequence[int], me: int, names: Sequence[str], link: LinkSettings
 ) -> None:
-    identity = new_identity(datetime.timedelta(days=30))
+    identity = new_identity(_LIFETIME)
     certificates = _swap(pipe, identity.certificate)
     transport = GrpcTransport(identity, local=True)
     server, port = start_server(

@@ -29,7 +29,7 @@ from pparm_smc.privacy.accounting import Budget
 from pparm_smc.protocols.agreement import with_loose_ids
 from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Release
-from pparm_smc.protocols.runner import make_result, take_part
+from pparm_smc.protocols.runner import make_result, peers_needed, take_part
 from pparm_smc.runtime.service.budget import Balance, balance, check_budget
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import refusal
@@ -182,7 +182,7 @@ class ServedJob:
             try:
                 self._party.audit.check_writable()
                 self._party.ledger.check_writable()
-                mailbox.wait_for_peers()
+                mailbox.wait_for_peers(peers_needed(net, submission.job))
                 yield net
             except Exception as error:
                 net.abort(error)

@@ -66,6 +66,7 @@ class Service:
                 [card.certificate for card in folder.roster],
                 folder.settings.bind,
                 [self._state.transport.service, *self._handlers()],
+                policy.max_timeout_seconds,
             )
             stack.callback(self._stop)
             audit.append(

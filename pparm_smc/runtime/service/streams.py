@@ -160,7 +160,7 @@ class ClientStream:
         self._answered = False
         self._last_heard = time.monotonic()
         self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._channel = open_channel(folder.identity, card)
+        self._channel = open_channel(folder.identity, card, link.timeout)
         heartbeat = Order(heartbeat=Empty()).SerializeToString()
         run: Any = self._channel.stream_stream(f"/{SERVICE}/Run")
         replies = run(with_heartbeats(self._orders, heartbeat, link.timeout))
