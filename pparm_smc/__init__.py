@@ -10,6 +10,7 @@ from pparm_smc.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from pparm_smc.api import mine as mine
+    from pparm_smc.api import show as show
     from pparm_smc.api import submit as submit
     from pparm_smc.data.inspection import inspect as inspect
     from pparm_smc.errors import InputError as InputError
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "mine": "api",
     "submit": "api",
+    "show": "api",
     "inspect": "data.inspection",
     "Result": "results.result",
     "write_report": "report.page",

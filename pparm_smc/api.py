@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from pparm_smc.data.catalog import PathLike, load_catalog, load_labels
+from pparm_smc.data.catalog import PathLike, load_labels, with_lists
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
+from pparm_smc.job.question import ITEM_OPTIONS, Question
 from pparm_smc.job.registry import import_protocol
 from pparm_smc.job.spec import Job, make_job
 from pparm_smc.net.events import Listener, print_note
@@ -18,7 +19,7 @@ from pparm_smc.net.settings import LinkSettings
 from pparm_smc.runtime.local.inputs import PartyInputs
 from pparm_smc.runtime.local.job import run_job
 from pparm_smc.runtime.local.run import Transport
-from pparm_smc.util.options import keywords, take_options
+from pparm_smc.util.options import keywords, parse_options, take_options
 
 if TYPE_CHECKING:
     from pparm_smc.results.result import Result
@@ -55,8 +56,8 @@ def mine(
     if asked.get("protocol") is not None:
         asked["protocol"] = import_protocol(asked["protocol"])
     given = PartyInputs(data, parties, options)
-    job = _job(given.parties, asked, only, encoding)
     shown = load_labels(labels, encoding)
+    job = _job(given.parties, _unlabelled(asked, shown), only, encoding)
     roster = given.names(given.parties) if names is None else list(names)
     if not len(set(roster)) == len(roster) == given.parties:
         raise InputError(f"give {given.parties} different names, one for each party")
@@ -125,12 +126,53 @@ def submit_for_json(
     return submit_job(party, job, link, listener or print_note, purpose or "")
 
 
+@keywords(Question)
+def show(
+    result: "Result | PathLike",
+    *,
+    only: Only | None = None,
+    labels: PathLike | Mapping[Any, Any] | None = None,
+    encoding: str = "utf-8",
+    **options: Any,
+) -> "Result":
+    """Cut a result, or one saved as JSON, down to a narrower question. No job runs.
+
+    The keywords are the thresholds and filters of `mine`, and those of the result still hold.
+    Raises `InputError` if the answer needs patterns or counts that the result lacks.
+    """
+    from pparm_smc.results.filters import recut
+    from pparm_smc.results.result import Result
+
+    stored = result if isinstance(result, Result) else Result.load(result)
+    _check_only(only, hidden=stored.supports_hidden, estimated=stored.estimated)
+    if stored.lacks_subsets and only not in (None, stored.only):
+        raise InputError(f"this result lists only its {stored.only} itemsets, so --only is fixed")
+    shown = {**stored.labels, **load_labels(labels, encoding)}
+    answer = recut(stored, **_unlabelled(options, shown))
+    return replace(answer, only=only or stored.only, labels=shown)
+
+
+def _unlabelled(options: dict[str, Any], labels: Mapping[str, str]) -> dict[str, Any]:
+    """An option may name an item by its label, which only the caller knows."""
+    named = parse_options(Question, {key: options.get(key) for key in ITEM_OPTIONS})
+    return options | {
+        key: [code for code, label in labels.items() if label in items]
+        + [item for item in items if item in labels or item not in labels.values()]
+        for key, items in named.items()
+        if items
+    }
+
+
 def _job(parties: int, asked: dict[str, Any], only: Only | None, encoding: str) -> Job:
-    job = make_job(parties, **asked | {"catalog": load_catalog(asked.get("catalog"), encoding)})
+    job = make_job(parties, **with_lists(asked, encoding))
+    _check_only(only, hidden=job.hide_supports, estimated=job.epsilon is not None)
+    return job
+
+
+def _check_only(only: Only | None, *, hidden: bool, estimated: bool) -> None:
     if only not in (None, *get_args(Only)):
         raise InputError(f"--only must be closed or maximal, not {only!r}")
-    if only == "closed" and job.epsilon is not None:
+    if only == "closed" and estimated:
         raise InputError("--only closed needs exact counts, and those of --epsilon are noisy")
-    if only == "closed" and job.hide_supports:
+    if only == "closed" and hidden:
         raise InputError("--only closed needs supports, and they are hidden: add --show-supports")
-    return job

@@ -23,6 +23,7 @@ _COMMANDS = [
     "demo",
     "inspect",
     "mine",
+    "show",
     "party",
     "submit",
     "protocols",

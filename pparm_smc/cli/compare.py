@@ -109,7 +109,12 @@ def command(
 def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, Any]) -> list[Path]:
     from pparm_smc.data.source import make_source
 
-    paths = [*files, *(make_source(file, **source).path for file in files), options["catalog"]]
+    paths = [
+        *files,
+        *(make_source(file, **source).path for file in files),
+        options["catalog"],
+        options["taxonomy"],
+    ]
     if options["served"] is not None:
         from pparm_smc.runtime.service.config.folder import Folder
 

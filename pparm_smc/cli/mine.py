@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.options import job_options, source_options
+from pparm_smc.cli.options import LIST_FILES, job_options, source_options
 from pparm_smc.cli.output import Destination, output_options
 from pparm_smc.errors import InputError
 
@@ -39,7 +39,7 @@ def mine_files(files: tuple[str, ...], source: dict[str, Any], options: dict[str
     if options["trace"] and destination.report is None:
         raise InputError("--trace adds a walk-through to the report: give --report FILE.html too")
     data_files = [make_source(file, **source).path for file in files]
-    destination.check([*files, *data_files, options["catalog"], options["labels"]])
+    destination.check([*files, *data_files, *(options[name] for name in LIST_FILES)])
     with show_progress() as listener:
         result = mine(files, **options, **source, listener=listener)
     destination.deliver(result)

@@ -82,6 +82,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "The sheet to read, if a workbook has several."},
 }
 
+LIST_FILES = ("catalog", "taxonomy", "labels")  # inputs, which no output may replace
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 
 
@@ -116,8 +118,7 @@ def derived(options: Mapping[str, Option], *, lists: bool = False) -> Callable[[
 
 setting_options = derived(options_of(HidingOptions))
 threshold_options = derived(options_of(Thresholds))
-job_options = together(
-    derived(options_of(Job, LinkSettings)),
+listing_options = together(
     click.option(
         "--only", type=click.Choice(["closed", "maximal"]), help="Write only these itemsets."
     ),
@@ -125,6 +126,7 @@ job_options = together(
         "--labels", metavar="FILE", help="A CSV of item and label, to show codes by name."
     ),
 )
+job_options = together(derived(options_of(Job, LinkSettings)), listing_options)
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -10,8 +10,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import repeat
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.util.arrays import Integers, offsets_of
@@ -47,23 +49,49 @@ def as_listed(names: Iterable[str], listed: Sequence[str]) -> dict[str, str]:
     return {name: spelling[key] for name in unlisted if (key := loose(name)) in spelling}
 
 
+def named_by(
+    patterns: Iterable[str],
+    names: Sequence[str],
+    owners: Sequence[str | None] | None = None,
+    *,
+    loosely: bool,
+) -> NDArray[np.bool_]:
+    """Which names one of the patterns stands for. `column=*` is every value of that column.
+
+    An item with an owner answers to `item` and to `owner:item`.
+    """
+    key = loose if loosely else str
+    keys = set(map(key, patterns))
+    if not keys:
+        return np.zeros(len(names), np.bool_)
+    columns = tuple(one[:-1] for one in keys if one.endswith("=*"))
+
+    def is_named(name: str, owner: str | None) -> bool:
+        bare = name.removeprefix(f"{owner}:") if owner else name
+        spellings = map(key, [bare, f"{owner}:{bare}"] if owner else [name])
+        return any(one in keys or one.startswith(columns) for one in spellings)
+
+    return np.fromiter(map(is_named, names, owners or repeat(None)), np.bool_, len(names))
+
+
 def respelled(spellings: Mapping[str, str], baskets: Baskets) -> Baskets:
     """Rename items. A record that has two names of one item has it once."""
     renamed = [spellings.get(name, name) for name in baskets.names]
     names = sorted(set(renamed))
     code = {name: number for number, name in enumerate(names)}
     items = np.array([code[name] for name in renamed], np.int64).take(baskets.items)
-    return _regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
+    return regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
 
 
 def merged_by_id(baskets: Baskets, ids: Sequence[str]) -> Baskets:
     """Give the records these ids, and unite those that then have the same one."""
     row_of = {one: row for row, one in enumerate(dict.fromkeys(ids))}
     rows = np.array([row_of[one] for one in ids], np.int64)
-    return _regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
+    return regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
 
 
-def _regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
+def regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
+    """Put `items` in place of the baskets' own, each in its new row, in order and only once."""
     width = max(len(baskets.names), 1)
     cells = np.sort(new_rows.repeat(np.diff(baskets.offsets)) * width + items)
     row, item = np.divmod(cells[np.diff(cells, prepend=-1) != 0], width)

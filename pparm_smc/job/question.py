@@ -6,7 +6,7 @@ A job and `pparm show` take the same options, and `results.filters` applies them
 import unicodedata
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pparm_smc import limits
 from pparm_smc.errors import InputError
@@ -21,6 +21,9 @@ from pparm_smc.util.options import (
     whole_number,
 )
 
+Match = Literal["loose", "exact"]
+
+ITEM_OPTIONS = ("target", "exclude", "contains")
 _count = whole_number(1, limits.MAX_ROWS)
 _ABOUT_RULES = ("max_consequent", "min_lift", "non_redundant", "significant")
 _NEED_COUNTS = {
@@ -119,6 +122,23 @@ class Question(Thresholds):
     across_parties: bool | None = option(
         "Vertical: only patterns with items of two owners or more.", convert=truth
     )
+    match: Match | None = option(
+        "Whether Yes is yes, and 007 is 7 and 7.0.  [default: items are exact, and a job stops "
+        "where that would matter; vertical ids, catalogs and private jobs are loose]",
+        choices=get_args(Match),
+    )
+
+    def count_for(self, transactions: int) -> int:
+        """Without a threshold, as `top` allows, any count will do."""
+        return super().count_for(transactions) if self.min_support or self.min_count else 1
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values for results and tables. What does not apply is None."""
+        plain: dict[type, Any] = {Fraction: float, tuple: list}
+        return {
+            name: plain.get(type(value), lambda same: same)(value)
+            for name, value in vars(self).items()
+        }
 
     def check_question(self, *, hidden: bool, estimated: bool) -> None:
         """Refuse what makes no sense, or cannot be told from `hidden` or `estimated` counts."""

@@ -7,6 +7,7 @@ job that arrives from a submitter alike.
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 from pparm_smc import limits
@@ -16,10 +17,11 @@ from pparm_smc.job.registry import PROTOCOLS, Partition, Protocol, find_protocol
 from pparm_smc.job.thresholds import exact_number
 from pparm_smc.util.conditions import Condition, RowFilter
 from pparm_smc.util.options import Axis, flag, option, parse_options, truth, whole_number
+from pparm_smc.util.taxonomy import Ancestry, ancestry
 
 Join = Literal["outer", "inner"]
-Match = Literal["loose", "exact"]
 DEFAULT_DELTA = Fraction(1, 10**6)
+_ancestry = lru_cache(maxsize=1)(ancestry)
 _count = whole_number(1, limits.MAX_ROWS)
 
 
@@ -36,6 +38,17 @@ def _names(typed: Any) -> tuple[str, ...]:
     if any(len(name.encode(errors="replace")) > limits.MAX_NAME_BYTES for name in typed):
         raise ValueError(f"has a name of more than {limits.MAX_NAME_BYTES:,} bytes")
     return tuple(sorted(set(typed)))
+
+
+def _links(typed: Any) -> tuple[tuple[str, str], ...]:
+    """Never a path either."""
+    if not isinstance(typed, list | tuple) or not all(
+        isinstance(link, list | tuple) and len(link) == 2 and _names(link) for link in typed
+    ):
+        raise ValueError("must be a list of pairs of an item and its parent")
+    links = tuple(sorted({(item, parent) for item, parent in typed}))
+    _ancestry(links)
+    return links
 
 
 def _conditions(typed: Any) -> tuple[str, ...] | None:
@@ -101,10 +114,8 @@ class Job(Question):
         whole_number(1, limits.MAX_PARTIES // 2),
     )
     catalog: tuple[str, ...] | None = option("Public item names, one a line.", "FILE", _names)
-    match: Match | None = option(
-        "Whether Yes is yes, and 007 is 7 and 7.0.  [default: items are exact, and a job stops "
-        "where that would matter; vertical ids, catalogs and private jobs are loose]",
-        choices=get_args(Match),
+    taxonomy: tuple[tuple[str, str], ...] | None = option(
+        "A CSV of item and parent. Mine the items and all their ancestors at once.", "FILE", _links
     )
     hide_supports: bool = option(
         "Itemsets and rules without counts.  [default: hidden in a horizontal job where all "
@@ -126,6 +137,10 @@ class Job(Question):
         if self.match is None:
             return self.catalog is not None or self.epsilon is not None
         return self.match == "loose"
+
+    @property
+    def ancestry(self) -> Ancestry:
+        return _ancestry(self.taxonomy or ())
 
     @property
     def row_filter(self) -> RowFilter:
@@ -151,16 +166,13 @@ class Job(Question):
         }
 
     def summary(self) -> dict[str, Any]:
-        """Plain values for results and tables. What does not apply is None."""
-        values = {
-            name: float(value) if isinstance(value, Fraction) else value
-            for name, value in vars(self).items()
-            if name != "catalog"
-        }
+        values = super().summary()
+        del values["catalog"], values["taxonomy"]
         return values | {
             "protocol": self.protocol.name,
             "join": self.join if self.partition == "vertical" else None,
             "catalog_items": None if self.catalog is None else len(self.catalog),
+            "taxonomy_links": None if self.taxonomy is None else len(self.taxonomy),
         }
 
 
@@ -218,6 +230,9 @@ def _check(job: Job, parties: int) -> None:
     if job.top is None or job.min_support or job.min_count:
         job.check()
     _check_privacy(job, parties)
+    job.check_question(hidden=job.hide_supports, estimated=job.epsilon is not None)
+    if job.across_parties and job.partition != "vertical":
+        raise InputError("--across-parties needs --partition vertical")
     if job.join == "inner" and job.partition != "vertical":
         raise InputError("--join inner needs --partition vertical")
     check_takers(vars(job), [job.protocol])
@@ -243,9 +258,8 @@ def _check(job: Job, parties: int) -> None:
 
 def _check_privacy(job: Job, parties: int) -> None:
     if job.epsilon is None:
-        for name in ("delta", "top"):
-            if getattr(job, name) is not None:
-                raise InputError(f"{flag(name)} is for a private job: give --epsilon too")
+        if job.delta is not None:
+            raise InputError("--delta is for a private job: give --epsilon too")
     elif job.hide_supports:
         raise InputError(
             "a private job opens noisy counts to steer its search, so it cannot hide them: drop "
@@ -272,6 +286,10 @@ def _objection(protocol: Protocol, job: Job, parties: int) -> str | None:
         return f"takes --collusion up to {most}, as it is broken by {protocol.broken_by}"
     if job.epsilon is not None and not protocol.adds_noise:
         return "gives exact results only"
+    if job.top and not protocol.full_guarantee:
+        return "needs a threshold, so it cannot find the --top"
+    if job.taxonomy and job.partition == "vertical" and not protocol.full_guarantee:
+        return "cannot count an ancestor whose items are at several parties"
     if job.hide_supports and not protocol.hides_supports:
         return "opens counts, so it cannot hide supports"
     return None

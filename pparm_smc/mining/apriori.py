@@ -50,11 +50,13 @@ class LevelReport(NamedTuple):
 
 
 Decide = Callable[[Candidates], Awaitable[Verdict]]
+OnLevel = Callable[[LevelReport], None]
+MayPair = Callable[[Indexes, Indexes], Mask]
 
 
-class _Level(NamedTuple):
+class Level(NamedTuple):
     """Itemsets of one length. `subsets[j, i]` is where `items[i]` without its j-th item lies in
-    the level below, so `subsets[-1]` is the prefix.
+    the level below, so `subsets[-1]` is the prefix. A leading target never leaves, and has no row.
     """
 
     items: Candidates
@@ -68,9 +70,10 @@ async def find_itemsets(
     total: int,
     decide: Decide,
     max_length: int | None = None,
-    on_level: Callable[[LevelReport], None] | None = None,
+    on_level: OnLevel | None = None,
     *,
     infer: bool = True,
+    may_pair: MayPair | None = None,
 ) -> Itemsets:
     """Grow the frequent items `names`, of `total` transactions, into all frequent itemsets.
 
@@ -84,28 +87,53 @@ async def find_itemsets(
     if not names:
         return Itemsets(names, [], counts)
     singles = np.arange(len(names), dtype=np.int32)[:, None]
-    level = _Level(singles, np.zeros((1, len(names)), dtype=np.int32), counts)
-    levels, all_counts = [singles], [counts]
-    counts_below = np.array([total], dtype=np.int64)
-    longest = len(names) if max_length is None else max_length
-    for length in range(2, longest + 1):
+    first = Level(singles, np.zeros((1, len(names)), dtype=np.int32), counts)
+    below = np.array([total], dtype=np.int64) if infer else None
+    levels, all_counts = await grow(
+        first, below, len(names), decide, max_length, on_level, may_pair
+    )
+    return Itemsets(names, levels, joined_counts(all_counts))
+
+
+async def grow(
+    level: Level,
+    counts_below: Counts | None,
+    width: int,
+    decide: Decide,
+    max_length: int | None,
+    on_level: OnLevel | None,
+    may_pair: MayPair | None,
+) -> tuple[list[Candidates], list[Counts | None]]:
+    """This level and all above it, with their counts. Without `counts_below`, none is inferred.
+
+    No itemset has two items that `may_pair` refuses: once they are left out of the first join,
+    every superset lacks a subset.
+    """
+    levels, all_counts = [level.items], [level.counts]
+    longest = width if max_length is None else max_length
+    for length in range(level.items.shape[1] + 1, longest + 1):
         found = sum(map(len, levels))
         redundant = None
-        if infer and level.counts is not None:
+        if counts_below is not None and level.counts is not None:
             equal = counts_below.take(level.subsets) == level.counts
             redundant = equal.any(axis=0)
-            _check_itemsets(found + _certain(level, equal[-1], longest - length + 1), length)
+            if may_pair is None:
+                check_itemsets(found + _certain(level, equal[-1], longest - length + 1), length)
             counts_below = level.counts
         parts, candidates, tested = [], 0, 0
         # Close to the limit, a small batch is enough to find out that a job is past it.
         batch_size = min(BATCH, max(limits.MAX_ITEMSETS - found + 1, _SMALLEST_BATCH))
-        for subsets in _candidates(level, len(names), batch_size):
+        for subsets in _candidates(level, width, batch_size):
+            if may_pair and len(subsets) == 2:
+                subsets = subsets[:, may_pair(*level.items[:, -1][subsets])]
+                if not subsets.size:
+                    continue
             part, asked = await _survivors(level, redundant, subsets, decide)
             parts.append(part)
             candidates += subsets.shape[1]
             tested += asked
             found += len(part.items)
-            _check_itemsets(found, length)
+            check_itemsets(found, length)
         if not parts:
             break
         level = _joined(parts)
@@ -115,10 +143,10 @@ async def find_itemsets(
             break
         levels.append(level.items)
         all_counts.append(level.counts)
-    return Itemsets(names, levels, _joined_counts(all_counts))
+    return levels, all_counts
 
 
-def _candidates(level: _Level, width: int, size: int) -> Iterator[NDArray[np.int32]]:
+def _candidates(level: Level, width: int, size: int) -> Iterator[NDArray[np.int32]]:
     """Join itemsets that share a prefix, and keep those with every subset in `level`.
 
     Yields batches, each as its candidates' `subsets`.
@@ -127,14 +155,14 @@ def _candidates(level: _Level, width: int, size: int) -> Iterator[NDArray[np.int
     prefixes, last = level.subsets[-1], np.ascontiguousarray(level.items[:, -1])
     later = later_siblings(prefixes)
     joins = int(later.sum())
-    if joins > limits.MAX_CANDIDATES:
-        raise _too_many(f"{limits.MAX_CANDIDATES:,} candidates of {length + 1} items", length + 1)
-    if length == 1:
+    check_candidates(joins, length + 1)
+    if len(level.subsets) == 1:
         yield from _all_pairs(later, size)
         return
     stride = np.int64(width)
     index = KeyIndex(prefixes * stride + last, (int(level.subsets.max()) + 1) * width)
-    batch, filled = np.empty((length + 1, 0), dtype=np.int32), 0
+    rows = len(level.subsets) + 1
+    batch, filled = np.empty((rows, 0), dtype=np.int32), 0
     for first, second in sibling_pairs(later):
         found: list[Indexes] = []
         for without in level.subsets[:-1]:
@@ -146,7 +174,7 @@ def _candidates(level: _Level, width: int, size: int) -> Iterator[NDArray[np.int
             if filled:
                 yield batch[:, :filled]
             room = min(joins, max(size, len(first)))
-            batch, filled = np.empty((length + 1, room), dtype=np.int32), 0
+            batch, filled = np.empty((rows, room), dtype=np.int32), 0
         for row, values in zip(batch, (*found, second, first), strict=True):
             row[filled : filled + len(first)] = values
         filled += len(first)
@@ -155,29 +183,31 @@ def _candidates(level: _Level, width: int, size: int) -> Iterator[NDArray[np.int
 
 
 def _all_pairs(later: Indexes, size: int) -> Iterator[NDArray[np.int32]]:
-    """The second level, often by far the largest. A pair's `subsets` are its items reversed."""
+    """The first join, often by far the largest. A pair's `subsets` are its members reversed."""
     items = np.arange(len(later), dtype=np.int32)
     offsets = offsets_of(later[:-1])
     for firsts in row_blocks(offsets, size):
         bounds = (offsets[firsts.start : firsts.stop + 1] - offsets[firsts.start]).tolist()
+        if not bounds[-1]:
+            continue
         pairs = np.empty((bounds[-1], 2), dtype=np.int32)
         for first, (start, stop) in enumerate(pairwise(bounds), start=firsts.start):
             pairs[start:stop, 0] = first
-            pairs[start:stop, 1] = items[first + 1 :]
+            pairs[start:stop, 1] = items[first + 1 : first + 1 + stop - start]
         yield pairs.T[::-1]
 
 
 async def _survivors(
-    level: _Level, redundant: Mask | None, subsets: NDArray[np.int32], decide: Decide
-) -> tuple[_Level, int]:
+    level: Level, redundant: Mask | None, subsets: NDArray[np.int32], decide: Decide
+) -> tuple[Level, int]:
     """The frequent ones in a batch of candidates, and how many had to be tested."""
     if redundant is None or level.counts is None or not redundant.any():
         items = _items(level, subsets)
         frequent, counts = await decide(items)
         kept = frequent.nonzero()[0]
         if len(kept) == len(items):
-            return _Level(items, subsets, counts), len(items)
-        return _Level(items.take(kept, axis=0), subsets[:, kept], counts), len(items)
+            return Level(items, subsets, counts), len(items)
+        return Level(items.take(kept, axis=0), subsets[:, kept], counts), len(items)
     inferred = np.zeros(subsets.shape[1], dtype=np.bool_)
     for row in subsets:
         inferred |= redundant.take(row)
@@ -190,10 +220,10 @@ async def _survivors(
     counts = level.counts.take(subsets).min(axis=0)
     if opened is not None:
         counts[~inferred.take(kept)] = opened
-    return _Level(_items(level, subsets), subsets, counts), len(asked)
+    return Level(_items(level, subsets), subsets, counts), len(asked)
 
 
-def _items(level: _Level, subsets: NDArray[np.int32]) -> Candidates:
+def _items(level: Level, subsets: NDArray[np.int32]) -> Candidates:
     """Spell out candidates: the prefix, then the last item of the subset that was joined to it."""
     if level.items.shape[1] == 1:
         return np.ascontiguousarray(subsets[::-1].T)
@@ -205,22 +235,22 @@ def _items(level: _Level, subsets: NDArray[np.int32]) -> Candidates:
     return items
 
 
-def _joined(parts: list[_Level]) -> _Level:
+def _joined(parts: list[Level]) -> Level:
     if len(parts) == 1:
         return parts[0]
-    return _Level(
+    return Level(
         np.concatenate([part.items for part in parts]),
         np.concatenate([part.subsets for part in parts], axis=1),
-        _joined_counts([part.counts for part in parts]),
+        joined_counts([part.counts for part in parts]),
     )
 
 
-def _joined_counts(parts: list[Counts | None]) -> Counts | None:
+def joined_counts(parts: list[Counts | None]) -> Counts | None:
     shown = [part for part in parts if part is not None]
     return np.concatenate(shown, dtype=np.int64) if len(shown) == len(parts) else None
 
 
-def _certain(level: _Level, as_common_as_prefix: Mask, more_items: int) -> int:
+def _certain(level: Level, as_common_as_prefix: Mask, more_items: int) -> int:
     """How many longer itemsets are already sure to be frequent.
 
     An item that is in every transaction with some prefix can be added to any itemset with that
@@ -237,7 +267,12 @@ def _certain(level: _Level, as_common_as_prefix: Mask, more_items: int) -> int:
     return certain
 
 
-def _check_itemsets(count: int, length: int) -> None:
+def check_candidates(count: int, length: int) -> None:
+    if count > limits.MAX_CANDIDATES:
+        raise _too_many(f"{limits.MAX_CANDIDATES:,} candidates of {length} items", length)
+
+
+def check_itemsets(count: int, length: int) -> None:
     if count > limits.MAX_ITEMSETS:
         raise _too_many(f"{limits.MAX_ITEMSETS:,} frequent itemsets", length)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -80,16 +82,49 @@ class Itemsets:
         if self.counts is None:
             raise InputError("--only closed needs supports: add --show-supports")
         closed = np.ones(len(self), dtype=np.bool_)
-        for wholes, subsets in Lattice(self).edges():
+        for wholes, subsets in self.lattice.edges():
             closed[subsets[self.counts[subsets] == self.counts[wholes]]] = False
         return closed
 
     def maximal(self) -> Mask:
         """Which itemsets have no superset here."""
         maximal = np.ones(len(self), dtype=np.bool_)
-        for _, subsets in Lattice(self).edges():
+        for _, subsets in self.lattice.edges():
             maximal[subsets] = False
         return maximal
+
+    def total(self, values: NDArray[Any], operation: np.ufunc = np.add) -> NDArray[Any]:
+        """For every itemset, its items' `values` added up, or combined in another way."""
+        parts = [operation.reduce(values.take(level), axis=1) for level in self.levels]
+        return np.concatenate([values[:0], *parts])
+
+    @property
+    def lengths(self) -> Indexes:
+        lengths = np.array([level.shape[1] for level in self.levels], np.int32)
+        return lengths.repeat(np.diff(self.starts))
+
+    @cached_property
+    def lattice(self) -> "Lattice":
+        return Lattice(self)
+
+    def with_subsets(self, chosen: Mask) -> Mask:
+        """The chosen itemsets and all their subsets."""
+        needed = chosen.copy()
+        for wholes, subsets in reversed(list(self.lattice.edges())):
+            needed[subsets[needed[wholes]]] = True
+        return needed
+
+    def take(self, kept: Mask) -> "Itemsets":
+        """Those that are kept, with only the names that they use. Their subsets must be too."""
+        is_used = kept[: len(self.names)]
+        code = (is_used.cumsum() - 1).astype(np.int32)
+        masks = np.split(kept, self.starts[1:-1])
+        return Itemsets(
+            list(compress(self.names, is_used)),
+            [code[rows[its]] for rows, its in zip(self.levels, masks, strict=False) if its.any()],
+            None if self.counts is None else self.counts[kept],
+            None if self.errors is None else self.errors[kept],
+        )
 
     def renamed(self, names: list[str]) -> tuple["Itemsets", Indexes]:
         """The same itemsets in the order of new, distinct names, and each one's new index."""

@@ -41,8 +41,14 @@ def measures(
     itemsets: Itemsets, rules: Rules, total: int, names: Iterable[str] = MEASURES
 ) -> dict[str, Floats]:
     """The named measures of each rule over `total` transactions; NaN when supports are hidden."""
-    counts = itemsets.counts
-    if counts is None:
+    if itemsets.counts is None:
         return {name: np.full(len(rules), np.nan) for name in names}
-    s, a, c = (counts.take(part) for part in (rules.whole, rules.antecedent, rules.consequent))
+    s, a, c = rule_counts(itemsets, rules)
     return {name: _FORMULAS[name](s, a, c, total) for name in names}
+
+
+def rule_counts(itemsets: Itemsets, rules: Rules) -> tuple[Counts, Counts, Counts]:
+    """Those of each rule's whole, antecedent and consequent."""
+    counts = itemsets.counts
+    assert counts is not None
+    return counts.take(rules.whole), counts.take(rules.antecedent), counts.take(rules.consequent)

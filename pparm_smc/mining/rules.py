@@ -42,6 +42,30 @@ class Rules:
         return moved[(moved.whole * np.int64(len(new_index)) + moved.antecedent).argsort()]
 
 
+class RuleShape(NamedTuple):
+    """Which rules to look for. None allows any.
+
+    `wholes` marks itemsets, and `consequents` marks the items that a consequent may have.
+    """
+
+    wholes: Mask | None = None
+    consequents: Mask | None = None
+    max_consequent: int | None = None
+
+    def allows(self, itemsets: Itemsets, rules: Rules) -> Mask:
+        allowed = np.ones(len(rules), np.bool_)
+        if self.wholes is not None:
+            allowed &= self.wholes[rules.whole]
+        if self.consequents is not None:
+            allowed &= itemsets.total(self.consequents, np.logical_and)[rules.consequent]
+        if self.max_consequent is not None:
+            allowed &= itemsets.lengths[rules.consequent] <= self.max_consequent
+        return allowed
+
+
+ANY_SHAPE = RuleShape()
+
+
 class _Generation(NamedTuple):
     """Rules with wholes of one length and consequents of one size, by whole, then consequent.
 
@@ -57,18 +81,18 @@ class _Generation(NamedTuple):
     family: Indexes
 
 
-async def find_rules(itemsets: Itemsets, holds: Holds) -> Rules:
-    """All rules for which `holds(whole, antecedent)`, given as indexes of itemsets.
+async def find_rules(itemsets: Itemsets, holds: Holds, shape: RuleShape = ANY_SHAPE) -> Rules:
+    """All rules of that shape for which `holds(whole, antecedent)`, given as indexes of itemsets.
 
     Moving an item from the antecedent to the consequent never raises the confidence, so
     consequents grow from those that held, as in Agrawal and Srikant's ap-genrules. `holds` is
     called once for each size of consequent, more often past `BATCH` rules, and never with none.
     """
-    lattice = Lattice(itemsets)
-    candidates = _single_consequents(itemsets, lattice)
+    lattice = itemsets.lattice
+    candidates = _single_consequents(itemsets, lattice, shape)
     found: list[Rules] = []
     total = 0
-    for size in range(1, len(itemsets.levels)):
+    for size in range(1, len(itemsets.levels))[: shape.max_consequent]:
         held: list[_Generation] = []
         for batch in _batches(candidates):
             verdict = await holds(
@@ -79,7 +103,8 @@ async def find_rules(itemsets: Itemsets, holds: Holds) -> Rules:
             if total > limits.MAX_RULES:
                 raise LimitError(
                     f"this job has more than {limits.MAX_RULES:,} rules, which is the limit: "
-                    "raise --min-confidence, --min-support or --min-count, or set --max-length"
+                    "raise --min-confidence, --min-support or --min-count, or set --target, "
+                    "--max-consequent or --max-length"
                 )
             for part, mask in zip(batch, _split(verdict, batch), strict=True):
                 kept = mask.nonzero()[0]
@@ -91,29 +116,46 @@ async def find_rules(itemsets: Itemsets, holds: Holds) -> Rules:
     return _in_order(found, len(itemsets))
 
 
-def confident_rules(itemsets: Itemsets, confidence: Fraction) -> Rules:
+def confident_rules(
+    itemsets: Itemsets, confidence: Fraction, shape: RuleShape = ANY_SHAPE
+) -> Rules:
     """The rules whose confidence is at least `confidence`, exactly."""
+    reaches = reach_confidence(itemsets, confidence)
+
+    async def holds(whole: NDArray[np.int32], antecedent: NDArray[np.int32]) -> Mask:
+        return reaches(whole, antecedent)
+
+    return run_now(find_rules(itemsets, holds, shape))
+
+
+def reach_confidence(itemsets: Itemsets, least: Fraction) -> Callable[[Indexes, Indexes], Mask]:
+    """An exact test of rules, each given as its whole and its antecedent."""
     counts = itemsets.counts
     if counts is None:
         raise InputError("rules cannot be made from itemsets whose supports are hidden")
-    ratio = simplest_ratio(confidence, int(counts.max(initial=1)))
+    ratio = simplest_ratio(least, int(counts.max(initial=1)))
     least_whole = -(-counts * ratio.numerator // ratio.denominator)
-
-    async def holds(whole: NDArray[np.int32], antecedent: NDArray[np.int32]) -> Mask:
-        return counts.take(whole) >= least_whole.take(antecedent)
-
-    return run_now(find_rules(itemsets, holds))
+    return lambda whole, antecedent: counts.take(whole) >= least_whole.take(antecedent)
 
 
-def _single_consequents(itemsets: Itemsets, lattice: Lattice) -> Iterator[_Generation]:
+def _single_consequents(
+    itemsets: Itemsets, lattice: Lattice, shape: RuleShape
+) -> Iterator[_Generation]:
     for start, level in zip(itemsets.starts[1:].tolist(), itemsets.levels[1:], strict=False):
         length = level.shape[1]
         for rows in slices(len(level), max(1, _AT_ONCE // length)):
             whole = np.arange(start + rows.start, start + rows.stop, dtype=np.int32).repeat(length)
             position = np.tile(np.arange(length, dtype=np.int8), rows.stop - rows.start)
-            antecedent = lattice.without(length, whole, position)
-            family = whole - whole[0]
-            yield _Generation(length, whole, antecedent, level[rows].ravel(), position, family)
+            item = level[rows].ravel()
+            if shape.wholes is not None:
+                kept = shape.wholes[whole]
+                whole, position, item = whole[kept], position[kept], item[kept]
+            if shape.consequents is not None:
+                kept = shape.consequents[item]
+                whole, position, item = whole[kept], position[kept], item[kept]
+            if len(whole):
+                antecedent = lattice.without(length, whole, position)
+                yield _Generation(length, whole, antecedent, item, position, whole - whole[0])
 
 
 def _larger_consequents(

@@ -1,4 +1,4 @@
-"""Boolean circuits on shared bits: AND and OR trees, equality, and the sign of a sum.
+"""Boolean circuits on shared bits: AND and OR trees, equality, counting, the sign of a sum.
 
 A number is its bit planes along axis 1, the lowest first. Circuits reveal nothing. XOR is free,
 so rounds are counted in layers of ANDs.
@@ -37,7 +37,7 @@ async def sign_of_sum(gates: Gates, addends: Sequence[Shared]) -> Shared:
     Rounds: one for each third fewer addends, then 1 + log2(w - 1) for a small batch, or else
     w - 1, which takes a third of the ANDs.
     """
-    left, right = await _leave_two(gates, addends)
+    left, right = await leave_two(gates, addends)
     small = 64 * np.prod(left.shape[2:]) <= gates.small_batch
     carry = await (_carry_by_tree if small else _carry_by_ripple)(
         gates, left[:, :-1], right[:, :-1]
@@ -46,7 +46,38 @@ async def sign_of_sum(gates: Gates, addends: Sequence[Shared]) -> Shared:
     return sign
 
 
-async def _leave_two(gates: Gates, addends: Sequence[Shared]) -> Sequence[Shared]:
+async def count_ones(gates: Gates, shared: Shared) -> Shared:
+    """The planes of the number of ones along axis 1, by a Wallace tree.
+
+    Three bits of one weight become one of that weight and one of twice that.
+    Rounds: about log3 + log2 of the length.
+    """
+    columns = [shared]  # the bits of each weight
+    while any(column.shape[1] > 1 for column in columns):
+        # A pair is added to zero once no carry can still arrive, or it would wait for ever.
+        lowest = next(weight for weight, column in enumerate(columns) if column.shape[1] > 1)
+        if columns[lowest].shape[1] == 2:
+            zero = np.zeros_like(columns[lowest][:, :1])
+            columns[lowest] = np.concatenate([columns[lowest], zero], axis=1)
+        thirds = [column.shape[1] // 3 for column in columns]
+        a, b, c = (
+            np.concatenate(
+                [x[:, i * n : (i + 1) * n] for x, n in zip(columns, thirds, strict=True)], 1
+            )
+            for i in range(3)
+        )
+        cuts = np.cumsum(thirds)[:-1]
+        sums, carries = (np.split(x, cuts, 1) for x in (a ^ b ^ c, await _majority(gates, a, b, c)))
+        columns = [
+            np.concatenate([column[:, 3 * third :], summed, carried], axis=1)
+            for column, third, summed, carried in zip(
+                columns, thirds, sums, [shared[:, :0], *carries], strict=False
+            )
+        ] + (carries[-1:] if thirds[-1] else [])
+    return np.concatenate(columns, axis=1)
+
+
+async def leave_two(gates: Gates, addends: Sequence[Shared]) -> Sequence[Shared]:
     """Carry-save adders: three addends become their bitwise sum and their carries."""
     while len(addends) > 2:
         third = len(addends) // 3

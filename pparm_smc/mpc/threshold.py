@@ -5,7 +5,8 @@ hand theirs over, masked. The t + 1 share the bits of their numbers, an adder ci
 sign of the sum, and that one bit is opened.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.rings import Elements, PrimeField, Ring, WordRing
-from pparm_smc.mpc.circuits import sign_of_sum
+from pparm_smc.mpc.backends.gates import Gates, Shared
+from pparm_smc.mpc.circuits import leave_two, sign_of_sum
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import gather_at_quorum
 from pparm_smc.util.arrays import slices
@@ -45,10 +47,11 @@ async def at_least(
     """
     gates = session.gates
     shares = session.net.kept("shares to test", np.asarray(shares))
+    width, scaled = _scale(session, bound, ring)
     verdicts = np.empty(len(shares), np.bool_)
     for part in slices(len(shares), _SHARED_VALUES_PER_BLOCK // len(gates.quorum)):
         block = shares[part]
-        planes = await _excess_at_quorum(session, block, threshold, bound, ring)
+        planes = await _excess_at_quorum(session, block, scaled(threshold), width, ring)
         addends = await gates.share("addends", planes, gates.quorum)
         negative = await sign_of_sum(gates, addends)
         reached = await gates.open(label, gates.invert(negative), len(block), to)
@@ -56,18 +59,55 @@ async def at_least(
     return verdicts
 
 
+class SharedSums(NamedTuple):
+    """Sums that wait in the gates, to be compared with thresholds that are not yet known.
+
+    The top plane of the `addends` is left for a sign. `scaled` puts a threshold on their scale.
+    """
+
+    addends: Sequence[Shared]
+    scaled: Callable[[int], int] = int
+
+    @classmethod
+    async def of(
+        cls, session: Session, shares: Elements, bound: int, ring: Ring | None = None
+    ) -> "SharedSums":
+        """From shares as `at_least` takes them. Reveals: nothing. Rounds: 2, and `leave_two`."""
+        width, scaled = _scale(session, bound, ring)
+        shares = shares if len(shares) else np.zeros(1, shares.dtype)  # circuits need a word
+        planes = await _excess_at_quorum(session, shares, 0, width, ring)
+        addends = await session.gates.share("addends", planes, session.gates.quorum)
+        return cls(await leave_two(session.gates, addends), scaled)
+
+    async def reach(self, gates: Gates, thresholds: Sequence[int]) -> Shared:
+        """For each threshold, along axis 1, which sums reach it. Padding has a sum of zero.
+
+        Reveals: nothing. Rounds: those of `sign_of_sum` on one more number.
+        """
+        components, width, *shape = self.addends[0].shape
+        minus = [[-self.scaled(one) >> plane & 1 for one in thresholds] for plane in range(width)]
+        words = np.negative(np.array(minus, np.uint64)).reshape(width, -1, *[1] * len(shape))
+        addends = [*(addend[:, :, None] for addend in self.addends), gates.constant(words)]
+        full = (components, width, len(thresholds), *shape)
+        return gates.invert(await sign_of_sum(gates, [np.broadcast_to(x, full) for x in addends]))
+
+
+def _scale(session: Session, bound: int, ring: Ring | None) -> tuple[int, Callable[[int], int]]:
+    """The width w of the numbers that are added in the gates, and a threshold on their scale."""
+    if not isinstance(ring, PrimeField):
+        return max(bound, 1).bit_length() + 1, int
+    # Scale the circle of p points to one of 2^w. With the threshold half a step lower, and
+    # 2^w > (n + 1) * p, everyone's rounding together cannot change a sign.
+    prime = ring.modulus
+    width = ((session.net.size + 1) * prime).bit_length()
+    return width, lambda threshold: ((2 * threshold - 1) * 2**width + prime) // (2 * prime)
+
+
 async def _excess_at_quorum(
-    session: Session, shares: Elements, threshold: int, bound: int, ring: Ring | None
+    session: Session, shares: Elements, offset: int, width: int, ring: Ring | None
 ) -> Words:
-    """The bit planes of t + 1 numbers that add up to the sum minus the threshold, modulo 2^w."""
+    """The bit planes of t + 1 numbers that add up to the sum minus `offset`, modulo 2^w."""
     net = session.net
-    if isinstance(ring, PrimeField):
-        # Scale the circle of p points to one of 2^w. With the threshold half a step lower, and
-        # 2^w > (n + 1) * p, everyone's rounding together cannot change a sign.
-        width = ((net.size + 1) * ring.modulus).bit_length()
-        offset = ((2 * threshold - 1) * 2**width + ring.modulus) // (2 * ring.modulus)
-    else:
-        width, offset = max(bound, 1).bit_length() + 1, threshold
     words = WordRing(2**width - 1)
 
     planes = np.empty((width, bits.word_count(len(shares))), np.uint64)

@@ -8,12 +8,13 @@ It sees nothing but noisy answers, so nothing that it does can weaken the guaran
 2. Spend the rest on the live itemsets, and then on those that are too near the threshold to call.
 3. Make the counts monotone, and cut at the threshold.
 
-With `top`, the threshold is the K-th largest count so far. Until K are known, it is a guess.
+With `top`, the threshold is the K-th largest count so far. Until K are known, it is a guess. With
+targets, the only candidates are those that have one, and their antecedents.
 """
 
 import math
 from collections import defaultdict
-from itertools import combinations, compress
+from itertools import chain, combinations, compress, product
 from statistics import NormalDist
 
 import msgspec
@@ -21,9 +22,9 @@ import numpy as np
 
 from pparm_smc import limits
 from pparm_smc.errors import InvalidValueError
-from pparm_smc.job.spec import Job
+from pparm_smc.mining.constraints import Constraints
 from pparm_smc.mining.itemsets import Mask
-from pparm_smc.privacy.lattice import Floats, Itemset
+from pparm_smc.privacy.lattice import Floats, Itemset, lengths_of, padded
 from pparm_smc.privacy.measurements import Measurements, Reading
 from pparm_smc.privacy.queries import MAX_LENGTH, Domain
 from pparm_smc.util.arrays import Indexes
@@ -84,9 +85,12 @@ class Estimate(msgspec.Struct):
 class Search:
     """`floor` is the least threshold that every party allows."""
 
-    def __init__(self, job: Job, measurements: Measurements, floor: int) -> None:
-        self._job, self._measurements, self._floor = job, measurements, floor
-        self._top = job.top or 0
+    def __init__(self, constraints: Constraints, measurements: Measurements, floor: int) -> None:
+        self._constraints, self._measurements, self._floor = constraints, measurements, floor
+        self._job = constraints.question
+        self._top = self._job.top or 0
+        self._is_target = constraints.targets
+        self._wanted = np.zeros(1, np.bool_)  # by position in the lattice
         self._lattice = measurements.lattice
         self._pool = np.zeros(0, np.intp)  # the positions of the itemsets that were not dropped
         self._asked: set[Itemset] = set()
@@ -149,7 +153,8 @@ class Search:
         if len(candidates[0]) == 1:
             return np.zeros(len(candidates))
         at = self._lattice.position
-        subsets = np.array([(at[x[:-1]], at[x[:-2] + x[-1:]], at[x[:-2]]) for x in candidates])
+        parts = ((x[:-1], x[:-2] + x[-1:], x[:-2]) for x in map(self._target_first, candidates))
+        subsets = np.array([[at[tuple(sorted(part))] for part in its] for its in parts])
         first, second, shared = self._measurements.pooled()[0][subsets.T]
         expected: Floats = first * second / np.maximum(shared, 1)
         return expected
@@ -170,23 +175,46 @@ class Search:
         capped: Floats = np.minimum(values, self._lattice.least_below(bounds))
         return capped
 
-    def _ranked_counts(self) -> Floats:
-        return np.sort(self._capped_counts()[self._pool])[::-1]
+    def _is_wanted(self, positions: Indexes) -> Mask:
+        """Whether the question asks for each of these, so that it counts towards the top."""
+        if new := self._lattice.itemsets[len(self._wanted) :]:
+            rows = padded(new)
+            lengths, wanted = lengths_of(rows), np.zeros(len(new), np.bool_)
+            for length in np.unique(lengths):
+                wanted[lengths == length] = self._constraints.wants(
+                    rows[lengths == length, :length]
+                )
+            self._wanted = np.append(self._wanted, wanted)
+        return self._wanted[positions]
+
+    def _leading_counts(self) -> tuple[Floats, Mask]:
+        """The pool's counts, largest first, down to the K-th wanted one; and which are wanted."""
+        counts = self._capped_counts()[self._pool]
+        order = np.argsort(-counts)
+        wanted = self._is_wanted(self._pool[order])
+        leading = wanted.cumsum() - wanted < self._top
+        return counts[order[leading]], wanted[leading]
 
     def _guess_threshold(self) -> float:
         """With `top`, the K-th largest count if the items were independent."""
+        if not self._top:
+            return 0
+        supports = (self._capped_counts()[self._pool] / self._total).clip(0, 1)
         best = np.ones(1)  # the supports of the commonest itemsets so far, the empty one included
-        for support in (self._ranked_counts()[: self._top] / self._total).clip(0, 1):
+        if self._is_target is not None:
+            are_targets = self._is_target[[self._lattice.itemsets[at][0] for at in self._pool]]
+            best, supports = np.sort(np.append(supports[are_targets], 0)), supports[~are_targets]
+        for support in np.sort(supports)[::-1][: self._top]:
             if len(best) > self._top and support <= best[0]:
                 break
             best = np.sort(np.concatenate([best, best * support]))[-self._top - 1 :]
-        return float(best[0] * self._total) if self._top else 0
+        return float(best[0] * self._total)
 
     def _review(self, guess: float = 0) -> tuple[Indexes, Indexes]:
         """Update the threshold. Returns the live itemsets, likeliest first, and the doubtful."""
         (values, errors), pool = self._measurements.pooled(), self._pool
         self._total = max(values[0], 1.0)
-        kth = self._ranked_counts()[: self._top][-1:]
+        kth = self._leading_counts()[0][-1:]
         self._threshold = max([self._stated_threshold(), guess, *kth])
         scores = np.full(len(values), -np.inf)
         scores[0], scores[pool] = np.inf, (values[pool] - self._threshold) / errors[pool]
@@ -207,9 +235,9 @@ class Search:
         """
         batch = self._candidates(guess)
         if not batch:
-            counts = self._ranked_counts()[: self._top]
+            counts, wanted = self._leading_counts()
             reach = int(np.count_nonzero(counts >= guess))
-            while guess and (not batch or reach + len(batch) < self._top):
+            while guess and (not batch or wanted[:reach].sum() + len(batch) < self._top):
                 reach += 1 + reach // 4
                 guess = max(counts[reach - 1], 0) if reach < len(counts) else 0
                 batch = self._candidates(guess)
@@ -218,24 +246,48 @@ class Search:
     def _candidates(self, guess: float) -> list[Itemset]:
         """Apriori's new candidates above the live itemsets, or above the likeliest of very many."""
         live = self._review(guess)[0]
-        longest = min(self._job.max_length or MAX_LENGTH, MAX_LENGTH)
-        while True:
-            itemsets, endings = self._itemsets(live), defaultdict(list)
-            for itemset in itemsets:
-                if len(itemset) < longest:
-                    endings[itemset[:-1]].append(itemset[-1])
-            if sum(math.comb(len(last), 2) for last in endings.values()) <= _MOST_CANDIDATES:
-                break
+        while (joins := self._joins(self._itemsets(live))) is None:
             live = live[: len(live) * 9 // 10]
             self._cut_short |= bool(self._measurements.pooled()[0][live[-1]] >= self._threshold)
-        known = set(itemsets)
+        if (may_pair := self._constraints.may_pair) and joins:
+            joins = list(compress(joins, may_pair(*np.array([each[-2:] for each in joins]).T)))
+        if self._is_target is not None:
+            antecedents = {joined[1:] for joined in joins if len(joined) > 2}
+            joins = sorted(antecedents.union(tuple(sorted(joined)) for joined in joins))
+        return [joined for joined in joins if joined not in self._asked]
+
+    def _joins(self, itemsets: list[Itemset]) -> list[Itemset] | None:
+        """Those whose subsets are among `itemsets`, or None for too many. A target comes first,
+        and subsets without it do not count.
+        """
+        longest = min(self._job.max_length or MAX_LENGTH, MAX_LENGTH)
+        targets: list[int] = []
+        others: list[int] = []
+        if (is_target := self._is_target) is not None:
+            for item in (each[0] for each in itemsets if len(each) == 1 < longest):
+                (targets if is_target[item] else others).append(item)
+            itemsets = sorted(map(self._target_first, itemsets))
+            itemsets = [each for each in itemsets if len(each) > 1 and is_target[each[0]]]
+        endings = defaultdict(list)
+        for itemset in itemsets:
+            if len(itemset) < longest:
+                endings[itemset[:-1]].append(itemset[-1])
+        size = sum(math.comb(len(last), 2) for last in endings.values())
+        if size + len(targets) * len(others) > _MOST_CANDIDATES:
+            return None
+        known, fixed = set(itemsets), int(is_target is not None)
         joins = (start + pair for start, last in endings.items() for pair in combinations(last, 2))
-        return [
+        closed = (
             joined
             for joined in joins
-            if joined not in self._asked
-            and (len(joined) == 2 or known.issuperset(combinations(joined, len(joined) - 1)))
-        ]
+            if all(joined[:j] + joined[j + 1 :] in known for j in range(fixed, len(joined) - 2))
+        )
+        return list(chain(product(targets, others), closed))
+
+    def _target_first(self, itemset: Itemset) -> Itemset:
+        if (is_target := self._is_target) is None:
+            return itemset
+        return tuple(sorted(itemset, key=lambda item: not is_target[item]))
 
     def _itemsets(self, positions: Indexes) -> list[Itemset]:
         return sorted(self._lattice.itemsets[position] for position in positions.tolist())
@@ -253,8 +305,9 @@ class Search:
         job = self._job
         least = max(self._floor, job.min_count or 0, math.ceil((job.min_support or 0) * total))
         # With no threshold, a result of fewer than K is complete only down to its own last count.
-        if self._top and len(live) >= (self._top if least > 1 else 1):
-            least = max(least, int(np.sort(counts)[-self._top :][0]))
+        ranked = np.sort(counts[self._is_wanted(live)])
+        if self._top and len(ranked) >= (self._top if least > 1 else 1):
+            least = max(least, int(ranked[-self._top :][0]))
         noise = float(np.median(errors[live if len(live) else [0]]))
         live, counts = live[counts >= least], counts[counts >= least]
         return Estimate(

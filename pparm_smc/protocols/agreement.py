@@ -7,8 +7,7 @@ matter. `--match exact` turns all of this off.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NoReturn, TypeVar, cast
+from typing import NoReturn
 
 import msgspec
 import numpy as np
@@ -21,31 +20,15 @@ from pparm_smc.job.spec import Job
 from pparm_smc.mpc.secure_or import secure_or
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets.equality import differing_pairs
-from pparm_smc.protocols.party import Party, Records
-
-Held = TypeVar("Held", bound=Records)
-
-
-def with_matched_items(job: Job, records: Held) -> Held:
-    """Where items are loose, each under the catalog's spelling, or else its commonest one here."""
-    if not job.has_loose_items:
-        return records
-    if job.catalog is not None:
-        return _as_listed(records, job.catalog)
-    commonest = matching.commonest_spellings(records.names, records.item_counts())
-    return _as_listed(records, list(commonest.values()))
+from pparm_smc.net.network import Network
+from pparm_smc.protocols import preparation
+from pparm_smc.protocols.party import Party
+from pparm_smc.protocols.release import Release
 
 
 def as_listed(party: Party, names: Sequence[str]) -> Party:
     """The party with its items under these public spellings, where they match loosely."""
-    return replace(party, data=_as_listed(party.data, names))
-
-
-def _as_listed(records: Held, names: Sequence[str]) -> Held:
-    if not (spellings := matching.as_listed(records.names, names)):
-        return records
-    rename = partial(matching.respelled, spellings)
-    return cast("Held", rename(records) if isinstance(records, Baskets) else records.map(rename))
+    return replace(party, data=preparation.as_listed(party.data, names))
 
 
 def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
@@ -67,6 +50,21 @@ def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
         f"the ids {shown(one)} and {shown(other)} differ only in case, blanks or the form of a "
         "number. Give --match loose if they are one record, or --match exact if they are two"
     )
+
+
+async def check_conditions(
+    net: Network, release: Release, job: Job, applied: Sequence[str]
+) -> None:
+    """Stop if no vertical party has the column of some condition. `applied` are this party's.
+
+    Reveals: which parties have each of those columns. Rounds: 1.
+    """
+    columns = sorted({condition.column for condition in job.row_filter.conditions})
+    release.declare("which parties have the columns that --where names", "filtered")
+    told = await net.broadcast("filtered", np.isin(columns, applied))
+    for column, holders in zip(columns, net.opened("filtered", np.array(told)).T, strict=True):
+        if not holders.any():
+            raise PublicInputError(f"no party has the column {shown(column)}, which --where names")
 
 
 async def check_columns(party: Party, session: Session | None = None) -> None:

@@ -1,7 +1,7 @@
 """The joint table of a vertical job: its rows, and whose each column is."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from pparm_smc.crypto import bits
 from pparm_smc.crypto.bits import Words
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import PublicInputError
+from pparm_smc.mining.constraints import Owners
 from pparm_smc.mining.counting.bitsets import bitmaps
 from pparm_smc.mining.itemsets import Candidates
 from pparm_smc.mpc.products.plan import Columns
@@ -26,22 +27,36 @@ class JointItems(NamedTuple):
     """All parties' items, sorted by the names that the result gives them."""
 
     names: list[str]
-    owner: list[int]
+    holders: list[tuple[int, ...]]
     mine: list[str]  # this party's own names for its items, in the same order
 
     @classmethod
-    def of(cls, net: Network, held: Sequence[Sequence[str]]) -> "JointItems":
-        """`held[p]` are party p's items."""
-        owner = [party for party, names in enumerate(held) for _ in names]
-        own = [name for names in held for name in names]
-        items = sorted(zip(shown_names(net.names, owner, own), owner, own, strict=True))
-        mine = [name for _, party, name in items if party == net.me]
-        return cls([shown for shown, _, _ in items], [party for _, party, _ in items], mine)
+    def of(
+        cls, net: Network, held: Sequence[Sequence[str]], shared: Collection[str] = ()
+    ) -> "JointItems":
+        """`held[p]` are party p's items. A `shared` name is one item, whoever holds it."""
+        holders = defaultdict(list)
+        for party, names in enumerate(held):
+            for name in names:
+                holders[name, None if name in shared else party].append(party)
+        own, parties = [name for name, _ in holders], list(map(tuple, holders.values()))
+        shown = shown_names(net.names, [its[0] for its in parties], own)
+        items = sorted(zip(shown, parties, own, strict=True))
+        mine = [name for _, its, name in items if net.me in its]
+        return cls([name for name, _, _ in items], [its for _, its, _ in items], mine)
+
+    def owners(self, net: Network) -> Owners:
+        return {
+            name: net.names[its[0]] if len(its) == 1 else [net.names[party] for party in its]
+            for name, its in zip(self.names, self.holders, strict=True)
+        }
 
 
-def shown_names(parties: Sequence[str], owner: Sequence[int], names: Sequence[str]) -> list[str]:
-    """Where two parties' items have one name, each is written `party:item`."""
-    holders = Counter(names)
+def shown_names(
+    parties: Sequence[str], owner: Sequence[int], names: Sequence[str], always: Collection[str] = ()
+) -> list[str]:
+    """Where two parties' items have one name, each is written `party:item`. So are `always`."""
+    holders = Counter([*names, *always])
     shown = [
         f"{parties[party]}:{name}" if holders[name] > 1 else name
         for party, name in zip(owner, names, strict=True)

@@ -16,6 +16,7 @@ from pparm_smc.data import matching
 from pparm_smc.data.names import shown
 from pparm_smc.errors import InvalidValueError
 from pparm_smc.limits import MAX_PARTIES, MAX_PRIVATE_ITEMSETS
+from pparm_smc.mining.constraints import Owners
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets.alignment import OUTER_JOIN_LABELS, Alignment
@@ -59,7 +60,7 @@ async def mine(party: Party) -> Findings:
     assert job.epsilon is not None and job.delta is not None
     accountant = Accountant(Budget.of(job.epsilon, job.delta))
     session = await party.session()
-    floors = await net.broadcast("least counts", np.array(party.release.bounds.min_count, np.int64))
+    floor = await party.release.agree_floor()
     warnings: list[str] = []
     if job.partition == "horizontal":
         await agreement.check_columns(party, session)
@@ -83,10 +84,9 @@ async def mine(party: Party) -> Findings:
         "of how many of them a record holds",
         noisy_sums.LABEL,
     )
-    floor = max(1, *map(int, floors))
     with net.phase("noisy sums"):
         if net.me == LEADER:
-            estimate = await _lead(party, sums, accountant, floor)
+            estimate = await _lead(party, sums, accountant, floor, names)
         else:
             estimate = await _follow(party, sums)
     party.release.bounds.check_size("transactions", estimate.transactions)
@@ -100,8 +100,8 @@ async def mine(party: Party) -> Findings:
         "transactions_error": round(estimate.transactions_error, 2),
         "warnings": warnings + _warnings(party, estimate, floor),
     }
-    found = _itemsets(net, domain, names, estimate)
-    return Findings(goal, found, None, party.release.revealed, privacy)
+    found, owners = _itemsets(party, domain, names, estimate)
+    return Findings(goal, found, None, party.release.revealed, privacy, owners=owners)
 
 
 async def _align(
@@ -149,7 +149,7 @@ async def _find_names(
     net, job = party.net, party.job
     holders = net.size if job.partition == "vertical" else 1
     if job.catalog is not None:
-        return party, [list(job.catalog)] * holders
+        return party, [party.catalog] * holders
     net.report(Progress("finding the common items"))
     party.release.declare(
         "the names of the items that win a noisy vote at some party", *NAME_UNION_LABELS, "names"
@@ -185,8 +185,14 @@ def _joint_scale(budget: Budget, honest: int) -> int:
     return 1 + math.isqrt(math.floor(MIN_SIGMA**2 * 2 * honest * budget.rho))
 
 
-async def _lead(party: Party, sums: NoisySums, accountant: Accountant, floor: int) -> Estimate:
-    net, domain = party.net, sums.domain
+async def _lead(
+    party: Party, sums: NoisySums, accountant: Accountant, floor: int, names: list[str]
+) -> Estimate:
+    net, domain, owners = party.net, sums.domain, {}
+    if domain.owner is not None:  # several parties may have one name
+        holders = [net.names[owner] for owner in domain.owner]
+        names = [f"{holder}:{name}" for holder, name in zip(holders, names, strict=True)]
+        owners = dict(zip(names, holders, strict=True))
 
     async def ask(queries: Sequence[Query]) -> list[Floats]:
         net.report(Progress(f"measuring {max(query.size for query in queries):,} noisy counts"))
@@ -196,7 +202,7 @@ async def _lead(party: Party, sums: NoisySums, accountant: Accountant, floor: in
         return await sums.answer(queries)
 
     measurements = Measurements(domain, accountant, ask, ranking=party.job.top is not None)
-    estimate = await Search(party.job, measurements, floor).run()
+    estimate = await Search(party.constraints(names, owners), measurements, floor).run()
     _send_queries(net, [])
     net.send_to(net.others, "estimate", np.frombuffer(msgspec.msgpack.encode(estimate), np.uint8))
     return estimate
@@ -239,22 +245,29 @@ async def _receive_queries(net: Network, domain: Domain) -> list[Query]:
     return queries
 
 
-def _itemsets(net: Network, domain: Domain, names: list[str], estimate: Estimate) -> Itemsets:
+def _itemsets(
+    party: Party, domain: Domain, names: list[str], estimate: Estimate
+) -> tuple[Itemsets, Owners]:
     """In the order of a result, with only the items that it has."""
+    net = party.net
+    owners: Owners = {}
     if not estimate.itemsets:
-        return Itemsets([], [], np.zeros(0, np.int64), np.zeros(0))
+        return Itemsets([], [], np.zeros(0, np.int64), np.zeros(0)), owners
     rows = padded(estimate.itemsets)
     items, lengths = items_of(rows), lengths_of(rows)
     labels = [names[item] for item in items]
     if domain.owner is not None:
-        labels = shown_names(net.names, domain.owner[items].tolist(), labels)
+        # Each owner's ancestors count only its own items here, so their names say whose they are.
+        holders = domain.owner[items].tolist()
+        labels = shown_names(net.names, holders, labels, always=party.ancestors)
+        owners = {label: net.names[holder] for label, holder in zip(labels, holders, strict=True)}
     order = lengths.argsort(kind="stable")
     levels = [
         items.searchsorted(rows[lengths == length, :length]).astype(np.int32)
         for length in range(1, rows.shape[1] + 1)
     ]
     counts, errors = np.array(estimate.counts, np.int64), np.round(estimate.errors, 2)
-    return Itemsets(labels, levels, counts[order], errors[order]).renamed(labels)[0]
+    return Itemsets(labels, levels, counts[order], errors[order]).renamed(labels)[0], owners
 
 
 def _warnings(party: Party, estimate: Estimate, floor: int) -> list[str]:

@@ -74,6 +74,7 @@ class Release:
         self._net = net
         self._job = job
         self._goal = Goal(0, 1)
+        self._floor = 1
         self._hidden: list[Elements] = []  # shares of each frequent itemset's count
         net.declared = set()
 
@@ -90,13 +91,31 @@ class Release:
 
     def declare_result(self, *labels: str) -> None:
         """`labels` are those of steps that open a part of the result, such as its items' names."""
-        if self._job.hide_supports:
-            rules = " and which rules hold" if self._job.min_confidence is not None else ""
+        job = self._job
+        # A published protocol opens all frequent items, whatever the target.
+        is_steered = job.target and job.protocol.full_guarantee
+        scope = ", among those with a target and their subsets" if is_steered else ""
+        if job.hide_supports:
+            rules = " and which rules hold" if job.min_confidence is not None else ""
             sentence = f"which itemsets are frequent{rules}, without their counts"
-            self.declare(sentence, "frequent", "rules", *labels)
-        else:
-            self.declare("every frequent itemset, with its count", "frequent", "counts", *labels)
-            self._declare_subtraction("its count of each frequent itemset")
+            self.declare(sentence + scope, "frequent", "rules", *labels)
+            return
+        sentence = "every frequent itemset, with its count"
+        if job.top:
+            sentence = "the commonest itemsets and at most as many rarer ones, with their counts"
+        self.declare(sentence + scope, "frequent", "counts", *labels)
+        self._declare_subtraction("its count of each frequent itemset")
+
+    async def agree_floor(self) -> int:
+        """The least minimum count that all parties allow, for a job that has to find its own.
+
+        Reveals: each party's, which is policy and not data. Rounds: 1.
+        """
+        floors = await self._net.broadcast(
+            "least counts", np.array(self.bounds.min_count, np.int64)
+        )
+        self._floor = max(1, *map(int, floors))
+        return self._floor
 
     async def transactions(
         self, session: Session, share: ArrayLike, ring: Ring | None = None
@@ -113,6 +132,8 @@ class Release:
                 f"the parties together may have at most {MAX_ROWS:,} transactions"
             )
         min_count = self._job.count_for(transactions)
+        if self._job.min_support is None and self._job.min_count is None:
+            min_count = max(min_count, self._floor)
         self._goal = Goal(transactions, min_count)
         self.bounds.check_goal(self._goal)
         return self._goal
@@ -122,15 +143,21 @@ class Release:
         """What the ring of the shares must hold, so that every test of the job fits in it."""
         return 2 * self._confidence.denominator * self._goal.transactions + 2
 
-    async def frequent(self, session: Session, ring: Ring, shares: Elements) -> Verdict:
+    async def frequent(
+        self, session: Session, ring: Ring, shares: Elements, min_count: int | None = None
+    ) -> Verdict:
         """Open one bit for each candidate, and then the `counts` of the frequent ones.
 
         Rounds: those of `at_least`, and of `counts`.
         """
-        self.declare_result()
-        transactions, min_count = self._goal
-        frequent = await at_least(session, shares, min_count, transactions, ring, label="frequent")
+        frequent = await self.reached(session, ring, shares, min_count or self._goal.min_count)
         return Verdict(frequent, await self.counts(session, ring, shares[frequent]))
+
+    async def reached(self, session: Session, ring: Ring, shares: Elements, min_count: int) -> Mask:
+        """Open one bit for each candidate. Rounds: those of `at_least`."""
+        self.declare_result()
+        total = self._goal.transactions
+        return await at_least(session, shares, min_count, total, ring, label="frequent")
 
     async def counts(self, session: Session, ring: Ring, shares: Elements) -> Counts | None:
         """Open the counts of frequent itemsets or, with hidden supports, keep their shares.

@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,11 +12,12 @@ from pparm_smc.data import matching
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job
-from pparm_smc.mining.rules import confident_rules
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.protocols import agreement
 from pparm_smc.protocols.party import Findings, Party, Records
+from pparm_smc.protocols.preparation import prepared
 from pparm_smc.protocols.release import Release
+from pparm_smc.results.filters import answered, details_of
 from pparm_smc.results.result import Result
 from pparm_smc.version import __version__
 
@@ -30,9 +30,17 @@ async def take_part(
 ) -> Findings:
     """Check that all have the same job, read this party's data, and run the job's protocol."""
     await _agree(net, job)
+    if job.top and job.epsilon is None:
+        await release.agree_floor()
     net.report(Progress("reading"))
     with net.phase("read"):
-        records = _matched(net, job, load())
+        records, owner = load(), None
+        if job.partition == "vertical":
+            assert isinstance(records, Baskets)
+            if job.where:
+                await agreement.check_conditions(net, release, job, records.filtered_by)
+            records, owner = agreement.with_loose_ids(job, records), net.names[net.me]
+        records = prepared(job, records, owner, lambda text: net.report(Note(text)))
     if not job.protocol.full_guarantee:
         # These open the result in ways of their own, and more besides.
         release.declare_transactions()
@@ -66,24 +74,6 @@ async def _agree(net: "Network", job: Job) -> None:
             raise net.blame(party, "has another job, roster or version of pparm-smc")
 
 
-def _matched(net: "Network", job: Job, records: Records) -> Records:
-    """This party's records, with the ids that the job compares and the items that it mines."""
-    if job.partition == "vertical":
-        assert isinstance(records, Baskets)
-        records = agreement.with_loose_ids(job, records)
-    if job.catalog is None:
-        # Which spelling is commonest depends on other records, so a private job does without.
-        return records if job.epsilon else agreement.with_matched_items(job, records)
-    as_read, records = set(records.names), agreement.with_matched_items(job, records)
-    if respelled := len(as_read.difference(records.names)):
-        net.report(Note(f"{respelled:,} of its items are spelled otherwise in the catalog"))
-    listed = sorted(set(job.catalog).intersection(records.names))
-    if outside := len(records.names) - len(listed):
-        net.report(Note(f"{outside:,} of its items are not in the catalog, and are not mined"))
-        return replace(records.select(listed), header=records.header)
-    return records
-
-
 def _holds_any(net: "Network", job: Job, records: Records, shown: Sequence[str]) -> bool:
     names = {*shown, *(name.removeprefix(f"{net.names[net.me]}:") for name in shown)}
     if not names.isdisjoint(records.names):
@@ -98,25 +88,18 @@ def make_result(
     findings: Findings,
     cost: dict[str, Any],
 ) -> Result:
-    rules = findings.rules
-    if rules is None and job.min_confidence is not None:
-        rules = confident_rules(findings.itemsets, job.min_confidence)
-    # The result has these under names of its own.
-    said = {*Result.__dataclass_fields__, "hide_supports", "epsilon", "delta"}
-    details = {
-        k: value for k, value in job.summary().items() if value is not None and k not in said
-    }
-    return Result(
+    result = Result(
         found=findings.itemsets,
-        found_rules=rules,
+        found_rules=findings.rules,
         transactions=findings.goal.transactions,
         min_count=findings.goal.min_count,
-        min_confidence=job.min_confidence,
         protocol=job.protocol.name,
         parties=list(parties),
         revealed=findings.revealed,
         cost=cost,
-        details={**details, **findings.details},
+        details={**details_of(job.summary()), **findings.details},
+        owners=findings.owners or {},
         estimated=findings.privacy is not None,
         privacy=findings.privacy,
     )
+    return answered(result, job)

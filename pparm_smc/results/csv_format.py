@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pparm_smc.mining.measures import MEASURES, measures
+from pparm_smc.mining.measures import MEASURES
 from pparm_smc.results.lines import Column, lines, numbers
 from pparm_smc.results.listing import Contents
 from pparm_smc.util.arrays import Indexes
@@ -22,8 +22,9 @@ def write(result: Contents, stream: BinaryIO) -> None:
     fixed = {"estimated": "true"} if result.estimated else {}
     if result.privacy is not None:
         fixed |= {name: str(result.privacy[name]) for name in ("epsilon", "delta")}
+    measured = list(listing.measures(listing.rules[:0], _MEASURES))
     header = ["kind", "items", "antecedent", "consequent", "count"]
-    header += [*([] if errors is None else ["error"]), "support", *_MEASURES, *fixed]
+    header += [*([] if errors is None else ["error"]), "support", *measured, *fixed]
     end = ",".join(["", *fixed.values()]) + "\n"
     # Without the mark, Excel reads UTF-8 in a local code page.
     is_ascii = all(name.isascii() for name in listing.itemsets.names)
@@ -39,12 +40,12 @@ def write(result: Contents, stream: BinaryIO) -> None:
     for block in listing.blocks(len(listing.listed)):
         indexes = listing.listed[block]
         columns = ['itemset,"', spell(indexes), '",,,', *count_and_support(indexes)]
-        stream.write(lines(len(indexes), [*columns, "," * len(_MEASURES) + end]))
+        stream.write(lines(len(indexes), [*columns, "," * len(measured) + end]))
     for block in listing.blocks(len(listing.rules)):
         rules = listing.rules[block]
         columns = ['rule,"', spell(rules.whole), '","', spell(rules.antecedent), '","']
         columns += [spell(rules.consequent), '",', *count_and_support(rules.whole)]
-        for values in measures(listing.itemsets, rules, listing.transactions, _MEASURES).values():
+        for values in listing.measures(rules, _MEASURES).values():
             columns += [",", numbers(values, nan="", infinity="inf")]
         stream.write(lines(len(rules), [*columns, end]))
 

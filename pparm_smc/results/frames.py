@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pparm_smc.errors import require
 from pparm_smc.mining.itemsets import Itemsets
-from pparm_smc.mining.measures import measures
+from pparm_smc.mining.measures import MEASURES
 from pparm_smc.results.listing import Contents
 from pparm_smc.util.arrays import Indexes, objects
 
@@ -29,7 +29,7 @@ def rules_frame(result: Contents) -> "pd.DataFrame":
     itemsets, rules = result.listing.itemsets, result.listing.rules
     sides = _sets(itemsets, np.concatenate([rules.antecedent, rules.consequent]))
     columns = {"antecedents": sides[: len(rules)], "consequents": sides[len(rules) :]}
-    values = measures(itemsets, rules, result.transactions)
+    values = result.listing.measures(rules, MEASURES)
     return _frame(result, {**columns, **values}, rules.whole)
 
 

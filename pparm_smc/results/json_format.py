@@ -13,7 +13,6 @@ import numpy as np
 from pparm_smc import limits
 from pparm_smc.errors import InputError
 from pparm_smc.mining.itemsets import Candidates, Itemsets, Mask
-from pparm_smc.mining.measures import measures
 from pparm_smc.mining.rules import Rules
 from pparm_smc.results.lines import Column, lines, numbers
 from pparm_smc.results.listing import Contents, Listing
@@ -33,7 +32,7 @@ def write(result: Contents, stream: BinaryIO) -> None:
     """Hidden numbers are null, and so is an infinite conviction."""
     names = zip(result.found.names, result.shown_names, strict=True)
     confidence = result.min_confidence
-    head = {
+    head: dict[str, Any] = {
         "format": FORMAT,
         "transactions": result.transactions,
         "min_count": result.min_count,
@@ -46,7 +45,13 @@ def write(result: Contents, stream: BinaryIO) -> None:
         "only": result.only,
         "labels": {name: shown for name, shown in names if shown != name},
     }
-    lists = {"itemsets": _itemsets(result.listing), "rules": _rules(result.listing)}
+    if result.owners or result.details.get("partition") == "vertical":
+        head["owners"] = result.shown_owners
+    listing = result.listing
+    lists = {"itemsets": _itemsets(listing, listing.listed), "rules": _rules(listing)}
+    if result.only is None and len(listing.listed) < len(result.found):
+        unlisted = np.delete(np.arange(len(result.found)), listing.listed)
+        lists["subsets"] = _itemsets(listing, unlisted)
     tail = {"revealed": result.revealed, "cost": result.cost}
     taken = head.keys() | lists.keys() | tail.keys()
     tail |= {key: value for key, value in result.details.items() if key not in taken}
@@ -76,10 +81,10 @@ def _counts(listing: Listing, indexes: Indexes) -> list[Column]:
     return [count] if errors is None else [count, ',"error":', numbers(errors.take(indexes))]
 
 
-def _itemsets(listing: Listing) -> Iterator[bytes]:
+def _itemsets(listing: Listing, which: Indexes) -> Iterator[bytes]:
     spell = listing.speller(_string, ",")
-    for block in listing.blocks(len(listing.listed)):
-        indexes = listing.listed[block]
+    for block in listing.blocks(len(which)):
+        indexes = which[block]
         columns: list[Column] = [
             ',\n{"items":[',
             spell(indexes),
@@ -97,9 +102,8 @@ def _rules(listing: Listing) -> Iterator[bytes]:
         columns: list[Column] = [',\n{"antecedent":[', spell(rules.antecedent)]
         columns += ['],"consequent":[', spell(rules.consequent)]
         columns += ['],"count":', *_counts(listing, rules.whole)]
-        values = measures(listing.itemsets, rules, listing.transactions, _MEASURES)
-        for name in _MEASURES:
-            columns += [f',"{name}":', numbers(values[name])]
+        for name, values in listing.measures(rules, _MEASURES).items():
+            columns += [f',"{name}":', numbers(values)]
         yield lines(len(rules), [*columns, "}"])
 
 
@@ -144,6 +148,8 @@ class _Stored(msgspec.Struct):
     itemsets: list[_Itemset]
     revealed: list[str]
     cost: dict[str, Any]
+    subsets: list[_Itemset] = []  # of the listed itemsets, where a question leaves them out
+    owners: dict[str, str | list[str]] = {}
     rules: list[msgspec.Raw] = []  # there may be millions, so they are decoded one at a time
     min_confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     supports_hidden: bool = False
@@ -168,18 +174,21 @@ def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{source}: is not a pparm result: {error}") from error
     fields = msgspec.structs.asdict(stored)
-    del fields["itemsets"], fields["rules"], fields["supports_hidden"]
+    del fields["itemsets"], fields["subsets"], fields["rules"], fields["supports_hidden"]
+    original = {label: name for name, label in stored.labels.items()}
     if stored.min_confidence is not None:
-        fields["min_confidence"] = _fraction(stored.min_confidence)
+        fields["min_confidence"] = as_fraction(stored.min_confidence)
     return fields | {
         "found": found,
         "found_rules": rules if len(rules) or stored.min_confidence is not None else None,
         "details": details,
-        "stored_filter": listed if stored.only else None,
+        "owners": {original.get(name, name): owner for name, owner in stored.owners.items()},
+        "chosen": listed,
+        "lacks_subsets": stored.only is not None,
     }
 
 
-def _fraction(value: float) -> Fraction:
+def as_fraction(value: float) -> Fraction:
     """Undo the rounding of a decimal as typed, or of a simple fraction such as 2/3."""
     simple = Fraction(value).limit_denominator(10**6)
     return simple if float(simple) == value else Fraction(str(value))
@@ -187,11 +196,12 @@ def _fraction(value: float) -> Fraction:
 
 def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
     """The itemsets that are listed or part of a rule, the rules, and which are listed."""
-    index = {itemset.items: position for position, itemset in enumerate(stored.itemsets)}
-    counts = [itemset.count for itemset in stored.itemsets]
+    entries = stored.itemsets + stored.subsets
+    index = {itemset.items: position for position, itemset in enumerate(entries)}
+    counts = [itemset.count for itemset in entries]
     if len(index) < len(counts):
         raise ValueError("it lists an itemset twice")
-    errors = {n: each.error for n, each in enumerate(stored.itemsets) if each.error is not None}
+    errors = {n: each.error for n, each in enumerate(entries) if each.error is not None}
     parts = array("i")
     for rule in map(msgspec.json.Decoder(_Rule).decode, stored.rules):
         sides = tuple(sorted(rule.antecedent + rule.consequent)), rule.antecedent, rule.consequent
@@ -217,7 +227,7 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
     hidden = stored.supports_hidden or None in counts
     deviations = None
     if stored.privacy is not None:
-        if not errors.keys() >= {*range(len(stored.itemsets)), *parts[::3]}:
+        if not errors.keys() >= {*range(len(entries)), *parts[::3]}:
             raise ValueError("it is private, but a count lacks its error")
         # A filtered result has no errors for what is only a side of its rules.
         deviations = np.array([errors.get(number, np.nan) for number in by_length.tolist()])

@@ -1,7 +1,7 @@
 """What a result holds, and what it shows: the chosen itemsets and rules, labelled and in order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
 
+from pparm_smc.mining.constraints import Owners
 from pparm_smc.mining.itemsets import Itemsets, Mask
-from pparm_smc.mining.measures import measures
+from pparm_smc.mining.measures import Floats, measures
+from pparm_smc.mining.pruning import p_values
 from pparm_smc.mining.rules import Rules
 from pparm_smc.util.arrays import Indexes, objects, slices
 
@@ -55,7 +57,12 @@ class Itemset(_Row, _ItemsetFields):
 
 
 class Rule(_Row, _RuleFields):
-    """A rule. The count is that of both sides together. Hidden numbers are None."""
+    """A rule. The count is that of both sides together. Hidden numbers are None.
+
+    Where rules were tested for significance, it also has a `p_value`.
+    """
+
+    p_value: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,14 @@ class Listing:
     listed: Indexes
     rules: Rules
     transactions: int
+    tested: bool  # whether the rules were tested for significance
+
+    def measures(self, rules: Rules, names: Iterable[str]) -> dict[str, Floats]:
+        """The named measures of some rules, and `p_value` after them if they were tested."""
+        values = measures(self.itemsets, rules, self.transactions, names)
+        if self.tested:
+            values["p_value"] = p_values(self.itemsets, rules, self.transactions)
+        return values
 
     def itemset_rows(self, positions: Indexes) -> list[Itemset]:
         """The listed itemsets at some positions."""
@@ -77,10 +92,13 @@ class Listing:
         """The rules at some positions."""
         rules, itemsets = self.rules[positions], self.itemsets
         counts = itemsets.count_list(rules.whole)
-        values = measures(itemsets, rules, self.transactions, ["confidence", "lift"]).values()
+        values = self.measures(rules, ["confidence", "lift"]).values()
         numbers = [counts if itemsets.counts is None else value.tolist() for value in values]
         sides = itemsets.tuples(rules.antecedent), itemsets.tuples(rules.consequent)
-        return self._with_errors(list(map(Rule, *sides, counts, *numbers)), rules.whole)
+        rows = list(map(Rule, *sides, counts, *numbers[:2]))
+        for row, p_value in zip(rows, numbers[2] if self.tested else (), strict=False):
+            row.p_value = p_value
+        return self._with_errors(rows, rules.whole)
 
     def _with_errors(self, rows: list[AnyRow], indexes: Indexes) -> list[AnyRow]:
         if (errors := self.itemsets.errors) is not None:
@@ -162,9 +180,9 @@ def shown_names(names: list[str], labels: dict[str, str], parties: list[str]) ->
 class Contents:
     """Frequent itemsets and rules, what finding them revealed, and what it cost.
 
-    `found` and `found_rules` are as mined. Every output applies `labels`, and lists only the
-    itemsets that `only` chooses. `details` holds further top-level keys of the JSON. The
-    listing is worked out once, so change those fields with `dataclasses.replace`.
+    `found` has the itemsets that the question has `chosen`, and their subsets. Every output applies
+    `labels`, and lists only the chosen itemsets that pass `only`. `details` holds further top-level
+    keys of the JSON. The listing is worked out once, so change fields with `dataclasses.replace`.
     """
 
     found: Itemsets
@@ -185,8 +203,10 @@ class Contents:
     privacy: dict[str, Any] | None = None
     # Each party's view, after a local run with `trace`. It holds secrets, and is never saved.
     views: list[Any] = field(default_factory=list)
-    # Set on loading a filtered result, which lacks the itemsets to work the filter out again.
-    stored_filter: Mask | None = None
+    owners: Owners = field(default_factory=dict)
+    chosen: Mask | np.bool_ = np.True_
+    # A result that was saved with `only` has just what it lists, and the sides of its rules.
+    lacks_subsets: bool = False
 
     @property
     def supports_hidden(self) -> bool:
@@ -213,6 +233,11 @@ class Contents:
         """What outputs call each of `found.names`."""
         return shown_names(self.found.names, self.labels, self.parties)
 
+    @property
+    def shown_owners(self) -> Owners:
+        pairs = zip(self.found.names, self.shown_names, strict=True)
+        return {shown: self.owners[name] for name, shown in pairs if name in self.owners}
+
     @cached_property
     def listing(self) -> Listing:
         """The arrays behind every output."""
@@ -221,11 +246,11 @@ class Contents:
         if self.shown_names != itemsets.names:
             itemsets, new_index = itemsets.renamed(self.shown_names)
             listed, rules = np.sort(new_index[listed]), rules.reindexed(new_index)
-        return Listing(itemsets, listed, rules, self.transactions)
+        return Listing(itemsets, listed, rules, self.transactions, "significant" in self.details)
 
     def _filter(self) -> Mask:
-        if self.only is None:
-            return np.ones(len(self.found), dtype=np.bool_)
-        if self.stored_filter is not None:
-            return self.stored_filter
-        return self.found.closed() if self.only == "closed" else self.found.maximal()
+        if self.only is None or self.lacks_subsets:
+            return np.broadcast_to(self.chosen, len(self.found))
+        return self.chosen & (
+            self.found.closed() if self.only == "closed" else self.found.maximal()
+        )

@@ -36,6 +36,15 @@ class KeyIndex:
         return positions
 
 
+def row_keys(rows: Indexes, width: int) -> NDArray[Any]:
+    """A key for each row of numbers below `width`. Keys sort as the rows do."""
+    if width ** rows.shape[1] < 2**63:
+        keys: NDArray[Any] = rows @ width ** np.arange(rows.shape[1], dtype=np.int64)[::-1]
+        return keys
+    digits = np.ascontiguousarray(rows, np.min_scalar_type(width).newbyteorder(">"))
+    return digits.view(f"S{digits.itemsize * rows.shape[1]}")[:, 0]
+
+
 def slices(length: int, size: int) -> Iterator[slice]:
     """Cut 0..length into consecutive pieces of `size`."""
     for start in range(0, length, size):

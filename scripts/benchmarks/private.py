@@ -34,7 +34,7 @@ from pparm_smc.data.synthetic import generate
 from pparm_smc.errors import PparmError
 from pparm_smc.job.registry import Partition
 from pparm_smc.job.spec import Job, make_job
-from pparm_smc.lab.costs.accuracy import Truth, estimates_of, largest_counts
+from pparm_smc.lab.costs.accuracy import Truth, estimates_of
 from pparm_smc.lab.costs.pooled import PooledData
 from pparm_smc.lab.holdings import ExperimentData
 from pparm_smc.mining.apriori import mine_baskets
@@ -280,7 +280,7 @@ def score_baseline(whole: Baskets, top: int, name: str, runs: int) -> Score:
     mine: Callable[..., curator.Estimates]
     settings: Iterable[object]
     if name == "PrivBasis":
-        counts = largest_counts(whole, math.ceil(privbasis.MARGIN * top), 1, None)
+        counts = PooledData(whole).largest_counts(Job(top=math.ceil(privbasis.MARGIN * top)), 1)
         mine, settings = partial(privbasis.mine, margin_count=counts[-1]), privbasis.SETTINGS
     else:
         mine = partial(truncated_apriori.mine, threshold=truth.threshold)

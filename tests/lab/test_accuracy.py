@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pparm_smc import limits
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
-from pparm_smc.job.spec import make_job
+from pparm_smc.job.spec import Job, make_job
 from pparm_smc.lab.costs import accuracy, compare, runs
-from pparm_smc.lab.costs.accuracy import Truth, largest_counts
+from pparm_smc.lab.costs.accuracy import Truth
 from pparm_smc.lab.costs.pooled import PooledData
 from tests import oracle
 from tests.command import pparm
@@ -27,6 +27,10 @@ from tests.served.sites import Sites
 ROWS = random_rows(600)
 NORTH = {"p": ["x", "a"], "q": ["x"], "r": ["x", "a"], "s": ["x"], "t": []}
 SOUTH = {"p": ["x"], "r": ["b"], "t": ["x", "b"], "u": ["x", "b"]}
+
+
+def largest_counts(baskets, top, least, max_length):
+    return PooledData(baskets).largest_counts(Job(top=top, max_length=max_length), least)
 
 
 def truth_of(sets, **options):

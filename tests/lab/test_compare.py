@@ -128,7 +128,7 @@ def test_a_dealer_is_metered_and_a_link_delays():
 def test_every_part_of_an_answer_is_checked():
     job = make_job(3, min_count=10, min_confidence=0.6)
     pooled = Pooled.of([Baskets.of(ROWS)], [], job)
-    assert pooled.itemsets.as_dict() == oracle.frequent_itemsets(ROWS, 10)
+    assert pooled.result.found.as_dict() == oracle.frequent_itemsets(ROWS, 10)
     result = mine(ROWS, parties=3, min_count=10, min_confidence=0.6, transport="memory")
     found = result.found
     assert pooled.difference(result) is None

@@ -1,6 +1,7 @@
-"""Catalogs and labels, in text files."""
+"""Catalogs, labels and taxonomies, in text files."""
 
 import re
+from collections.abc import Iterator
 from statistics import mode
 
 from pparm_smc.data.names import check_distinct, check_name, clean, shown
@@ -48,6 +49,32 @@ def read_catalog(path: str, encoding: str) -> list[str]:
 
 def read_labels(path: str, encoding: str) -> dict[str, str]:
     """Items, their labels, and any further columns. A header labels an item that nobody has."""
+    labels: dict[str, str] = {}
+    for line, (item, label, *_) in _named_pairs(path, encoding):
+        if labels.setdefault(item, label) != label:
+            raise InputError(f"{path}, line {line}: {shown(item)} has two labels")
+    if not labels:
+        raise InputError(f"{path}: has no row of an item and its label")
+    return labels
+
+
+def read_taxonomy(path: str, encoding: str) -> list[tuple[str, str]]:
+    """Items and their parents. A header gives a parent to an item that nobody has."""
+    links = []
+    for line, (item, parent, *more) in _named_pairs(path, encoding):
+        if more:
+            raise InputError(
+                f"{path}, line {line}: has a third column, and a --taxonomy has an item and its "
+                "parent. Give each parent a row of its own, with the level above it"
+            )
+        links.append((item, parent))
+    if not links:
+        raise InputError(f"{path}: has no row of an item and its parent")
+    return links
+
+
+def _named_pairs(path: str, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of each row whose first two cells are filled."""
     from pparm_smc.data.reading.rows import open_workbook
     from pparm_smc.data.reading.text import TextFile
     from pparm_smc.data.source import Source
@@ -59,16 +86,11 @@ def read_labels(path: str, encoding: str) -> dict[str, str]:
     rows = [row for row in rows if row.filled > 1 or row.cells[:1] == [""]]
     indexed = bool(rows) and rows[0].cells[0] == ""
     usual = mode(row.size for row in rows) if rows else 0
-    labels: dict[str, str] = {}
     for row in rows:
-        item, label, *_ = [*row.cells[indexed:], "", ""]
         if is_text and len(row.cells) > usual:
             raise InputError(
-                f"{path}, line {row.line}: has more cells than the other rows; put a label that "
+                f"{path}, line {row.line}: has more cells than the other rows; put a name that "
                 "holds the separator in quotes"
             )
-        if item and label and labels.setdefault(item, label) != label:
-            raise InputError(f"{path}, line {row.line}: {shown(item)} has two labels")
-    if not labels:
-        raise InputError(f"{path}: has no row of an item and its label")
-    return labels
+        if all([*row.cells[indexed:], "", ""][:2]):
+            yield row.line, row.cells[indexed:]

@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from pparm_smc.data.baskets import Baskets
 from pparm_smc.job.spec import Job
 from pparm_smc.lab.costs.pooled import PooledData
-from pparm_smc.mining.apriori import Verdict, find_itemsets, mine_baskets, run_now
 from pparm_smc.mining.counting.counter import SupportCounter
-from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mining.itemsets import Counts
 from pparm_smc.results.result import Result
 
 Names = tuple[str, ...]
 Estimates = Mapping[Names, float]
-
-_FIRST_ITEMS = 64  # the commonest, among which the search for the top K starts
 
 
 class Accuracy(NamedTuple):
@@ -27,7 +24,9 @@ class Accuracy(NamedTuple):
 
 
 def estimates_of(result: Result) -> Estimates:
-    return {items: count for items, count in result.found.as_dict().items() if count is not None}
+    return {
+        items: count for items, count in replace(result, labels={}).itemsets if count is not None
+    }
 
 
 class Truth:
@@ -38,13 +37,11 @@ class Truth:
 
     def __init__(self, pooled: PooledData, job: Job) -> None:
         self._pooled = pooled
-        baskets = pooled.baskets
-        has_threshold = job.min_support is not None or job.min_count is not None
-        self.threshold = job.count_for(len(baskets)) if has_threshold else 1
+        self.threshold = job.count_for(len(pooled.baskets))
         if job.top is None:
-            self.size = len(mine_baskets(baskets, self.threshold, job.max_length))
+            self.size = int(pooled.mined(job, self.threshold)[1].sum())
         else:
-            largest = largest_counts(baskets, job.top, self.threshold, job.max_length)
+            largest = pooled.largest_counts(job, self.threshold)
             self.size = len(largest)
             if self.size == job.top:
                 self.threshold = int(largest[-1])
@@ -96,42 +93,3 @@ def _count(counter: SupportCounter, itemsets: Sequence[list[int]]) -> Counts:
     for positions in by_length.values():
         counts[positions] = counter.count(np.array([itemsets[p] for p in positions], np.int32))
     return counts
-
-
-def largest_counts(baskets: Baskets, top: int, least: int, max_length: int | None) -> Counts:
-    """The `top` largest counts of itemsets, in descending order, of those that reach `least`.
-
-    The commonest items alone give a lower bound on the last of them, which on sparse data rules
-    out most of the other items.
-    """
-    item_counts = baskets.item_counts()
-    commonest, items = np.argsort(-item_counts), _FIRST_ITEMS
-    while True:
-        chosen = np.sort(commonest[:items])
-        names = [baskets.names[item] for item in chosen[item_counts[chosen] >= least]]
-        largest = _rising_search(baskets.select(names), top, least, max_length)
-        bar = _bar(largest, top, least)
-        if items >= len(commonest) or item_counts[commonest[items]] < bar:
-            return largest
-        least, items = bar - (len(largest) == top), 4 * items
-
-
-def _bar(largest: Counts, top: int, least: int) -> int:
-    """The count that it takes to change `largest`. A tie would not, so ties cannot multiply."""
-    return int(largest[-1]) + 1 if len(largest) == top else least
-
-
-def _rising_search(baskets: Baskets, top: int, least: int, max_length: int | None) -> Counts:
-    """Apriori, with a threshold that rises as larger counts are found. No level keeps over K."""
-    counter, item_counts = SupportCounter(baskets), baskets.item_counts()
-    largest = np.sort(item_counts)[::-1][:top]
-
-    async def decide(candidates: Candidates) -> Verdict:
-        nonlocal largest
-        counts = counter.count(candidates)
-        better = counts[counts >= _bar(largest, top, least)]
-        largest = np.sort(np.concatenate([largest, better]))[::-1][:top]
-        return Verdict(counts >= _bar(largest, top, least), None)
-
-    run_now(find_itemsets(baskets.names, None, len(baskets), decide, max_length))
-    return largest

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.catalog import PathLike, load_catalog
+from pparm_smc.data.catalog import PathLike, with_lists
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError, LimitError, PparmError, RefusedError
 from pparm_smc.job.registry import Protocol
@@ -21,6 +21,7 @@ from pparm_smc.lab.costs.rows import Row
 from pparm_smc.lab.costs.sweep import Setting
 from pparm_smc.lab.costs.time_limit import call_within
 from pparm_smc.lab.holdings import ExperimentData
+from pparm_smc.mining.constraints import Owners
 from pparm_smc.net.settings import LinkSettings, parse_duration
 from pparm_smc.results.result import Result
 from pparm_smc.runtime.local.job import run_job
@@ -70,17 +71,23 @@ class PooledAnswers:
         self._exact: dict[object, Pooled] = {}
         self._truths: dict[object, Truth] = {}
 
-    def exact(self, setting: Setting, job: Job) -> Pooled:
-        question = (job.min_support, job.min_count, setting.rows)
-        if question not in self._exact:
-            self._exact[question] = Pooled.of(*self._data(setting), job)
-        return self._exact[question]
+    def exact(self, setting: Setting, job: Job, owners: Owners) -> Pooled:
+        key = self._key(setting, job)
+        if key not in self._exact:
+            self._exact[key] = Pooled.of(*self._data(setting), job, owners)
+        return self._exact[key]
 
-    def truth(self, setting: Setting, job: Job) -> Truth:
-        question = (job.min_support, job.min_count, setting.rows, job.has_loose_items)
-        if question not in self._truths:
-            self._truths[question] = Truth(PooledData.of(*self._data(setting), job), job)
-        return self._truths[question]
+    def truth(self, setting: Setting, job: Job, owners: Owners) -> Truth:
+        key = self._key(setting, job)
+        if key not in self._truths:
+            self._truths[key] = Truth(PooledData.of(*self._data(setting), job, owners), job)
+        return self._truths[key]
+
+    @staticmethod
+    def _key(setting: Setting, job: Job) -> object:
+        """What an answer depends on, among the values that a sweep varies."""
+        parties = setting.parties if job.across_parties else None
+        return job.min_support, job.min_count, setting.rows, job.has_loose_items, parties
 
     def _data(self, setting: Setting) -> tuple[list[Baskets], list[str]]:
         return self._holdings.first(setting.rows), self._venue.names(setting.parties)
@@ -122,8 +129,7 @@ def compare(
         raise InputError("--time-limit must be above 0, and --repeats at least 1")
     link = LinkSettings.parse(**take_options(LinkSettings, reading))
     options = take_options(Job, reading)
-    options["catalog"] = load_catalog(options.get("catalog"), reading.get("encoding") or "utf-8")
-    options = parse_options(Job, options)
+    options = parse_options(Job, with_lists(options, reading.get("encoding") or "utf-8"))
     partition = options.get("partition", Job.partition)
     party_counts, row_counts = lists["parties"], lists["rows"]
     holdings = None
@@ -149,7 +155,7 @@ def compare(
         protocol = "default" if served or private else "default,plain"
     settings = sweep.make_settings(protocol, lists | {"parties": party_counts}, options)
     answers = PooledAnswers(holdings, venue) if holdings else None
-    table = [_plan(*each, options, answers, served=served is not None) for each in settings]
+    table = [_plan(*each, options, served=served is not None) for each in settings]
     about = environment() | {"served": served is not None, "repeats": repeats}
     about |= {"time_limit_seconds": limit}
     axes = sweep.swept(row.setting for row in table)
@@ -174,21 +180,9 @@ def _local_counts(holdings: ExperimentData, parties: list[int], rows: list[int])
     return [len(holdings.sets)]
 
 
-def _plan(
-    protocol: Protocol,
-    setting: Setting,
-    options: dict[str, Any],
-    answers: PooledAnswers | None,
-    *,
-    served: bool,
-) -> Row:
-    def threshold(job: Job) -> int:
-        if answers is None:
-            raise InputError("an exact job takes the threshold of --top from the data: give it")
-        return answers.truth(setting, job).threshold
-
+def _plan(protocol: Protocol, setting: Setting, options: dict[str, Any], *, served: bool) -> Row:
     try:
-        job = setting.job(protocol, options, threshold)
+        job = setting.job(protocol, options)
         if served:
             protocol.check_servable()
     except InputError as error:
@@ -211,7 +205,7 @@ def _run(
         row.note = str(error)
     else:
         row.runs.append(result.cost)
-        row.transactions, row.itemsets = result.transactions, len(result.found)
+        row.transactions, row.itemsets = result.transactions, len(result.itemsets)
         row.revealed, row.warnings = result.revealed, result.warnings or row.warnings
         return result
     return None
@@ -225,12 +219,12 @@ def _check(row: Row, result: Result, answers: PooledAnswers | None, *, scored: b
         return
     if row.job.epsilon is not None:
         try:
-            truth = answers.truth(row.setting, row.job)
+            truth = answers.truth(row.setting, row.job, result.owners)
         except LimitError as error:  # a private job bounds its search, and so can still finish
             row.note = f"not checked, as on the pooled data {error}"
             return
         row.runs[-1] |= truth.score(estimates_of(result))._asdict()
-    elif difference := answers.exact(row.setting, row.job).difference(result):
+    elif difference := answers.exact(row.setting, row.job, result.owners).difference(result):
         row.status, row.note = "wrong", difference
     elif scored:
         row.runs[-1] |= {"f1": 1.0, "relative_error": None if result.supports_hidden else 0.0}

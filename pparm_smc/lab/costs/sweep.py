@@ -27,7 +27,6 @@ _SWEPT = {
 AXES = {name: option.axis for name, option in _SWEPT.items() if option.axis}
 _JOB_AXES = [name for name in options_of(Job) if name in AXES]
 _ONLY_FOR_SOME = {option for protocol in PROTOCOLS.values() for option in protocol.options}
-_ONLY_FOR_PRIVATE = {"delta", "top"}
 
 
 class Setting(SimpleNamespace):
@@ -40,19 +39,12 @@ class Setting(SimpleNamespace):
         """Its values of the options of `Job` or of `LinkSettings`."""
         return {name: getattr(self, name) for name in options_of(group) if name in AXES}
 
-    def job(
-        self, protocol: Protocol, options: Mapping[str, Any], threshold: Callable[[Job], int]
-    ) -> Job:
-        """Raises `InputError` where the protocol does not apply.
-
-        An exact job has no `top`. It gets the `threshold` that the private job should find.
-        """
+    def job(self, protocol: Protocol, options: Mapping[str, Any]) -> Job:
+        """Raises `InputError` where the protocol does not apply."""
         foreign = _ONLY_FOR_SOME.difference(protocol.options)
         own = {name: value for name, value in options.items() if name not in foreign} | self.of(Job)
         if self.epsilon is None:
-            if "top" in own:
-                own |= {"min_support": None, "min_count": threshold(Job(**own))}
-            own |= dict.fromkeys(_ONLY_FOR_PRIVATE)
+            own["delta"] = None
         return make_job(self.parties, protocol=protocol, **own)
 
 

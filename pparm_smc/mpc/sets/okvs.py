@@ -11,6 +11,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,10 @@ from pparm_smc.crypto import gf2
 from pparm_smc.crypto.gf2 import Octets
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.errors import RunError
-from pparm_smc.mpc.circuits import all_of, sign_of_sum
+from pparm_smc.mpc.backends.gates import Shared
+from pparm_smc.mpc.circuits import all_of, leave_two
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.threshold import SharedSums
 from pparm_smc.util.arrays import slices
 
 _SECURITY_BITS = 40
@@ -55,26 +58,44 @@ class OkvsLayout:
         return -(-(self.count_bits + self.check_bits) // 8)
 
 
+class Lookup(NamedTuple):
+    """Everyone's queries, with their joint counts in the gates. Row p of `sums` is party p's."""
+
+    sums: SharedSums
+    places: NDArray[np.intp]  # for each position in this party's row, its name, or else -1
+    names: Sequence[str]
+
+    async def reaching(self, session: Session, threshold: int) -> NDArray[np.bool_]:
+        """Mark those of this party's asked names whose joint counts reach `threshold`.
+
+        Reveals: those marks, to this party. Rounds: those of `SharedSums.reach`, and 1.
+        """
+        reached = (await self.sums.reach(session.gates, [threshold]))[:, 0]
+        frequent = np.zeros(len(self.names) + 1, np.bool_)
+        label = "my frequent items"
+        frequent[self.places] = await session.gates.open_to_each(label, reached, len(self.places))
+        session.net.opened(label, list(compress(self.names, frequent)))
+        return frequent[:-1]
+
+
 async def look_up(
     session: Session,
     layout: OkvsLayout,
     names: Sequence[str],
     counts: NDArray[np.int64],
     asked: NDArray[np.bool_],
-    threshold: int,
-) -> NDArray[np.bool_]:
-    """Mark those of this party's `asked` names whose counts over all parties reach `threshold`.
+) -> Lookup:
+    """Add up all parties' counts of each party's `asked` names, and leave them in the gates.
 
     A hash gives each name a bucket and a mask. For each bucket, a party picks a random matrix D
     with mask(x) . D = count(x), followed by zeros, for all of its names x. Any other mask gives
     random bits. The matrices and the askers' masks are shared and multiplied, counts that are not
-    followed by zeros are dropped, and the rest are added up and compared.
+    followed by zeros are dropped, and the rest are added up.
 
-    Reveals: to each party, which of the names that it asked about are frequent.
+    Reveals: nothing.
     Assumes: semi-honest parties, of whom at most t collude. It errs with odds near 2^-40.
-    Rounds: 3, about 7 layers of ANDs, and those of `sign_of_sum` on n + 1 numbers.
+    Rounds: 2, about 7 layers of ANDs, and those of `leave_two` on n numbers.
     """
-    net = session.net
     bucket, masks = _hash(session.seeds.salt, names, layout)
     stored = _place(bucket, np.arange(len(names)), layout.buckets, layout.stores)
     queried = _place(bucket, np.flatnonzero(asked), layout.buckets, layout.queries)
@@ -84,36 +105,32 @@ async def look_up(
     values.view(np.int64)[:-1, 0] = counts
     values = values[:, : layout.value_bytes]
 
+    parties = session.net.size
     bucket_bytes = (
-        net.size * layout.value_bytes * max(net.size * layout.queries, 8 * layout.mask_bytes)
+        parties * layout.value_bytes * max(parties * layout.queries, 8 * layout.mask_bytes)
     )
     step = max(1, _BYTES_PER_BLOCK // (bucket_bytes * len(session.gates.computing)))
-    frequent = np.zeros(len(masks), np.bool_)
+    places, found = [], []
     for block in slices(layout.buckets, step):
         stores, queries = stored[block], queried[block]
         stores = stores[:, (stores >= 0).any(axis=0)]
         matrices = _random_solution(masks[stores], values[stores])
-        reached = await _test(session, layout, masks[queries], matrices, threshold)
-        frequent[queries.reshape(-1)] = reached
-    net.opened("my frequent items", list(compress(names, frequent)))
-    return frequent[:-1]
+        found.append(await _joint_counts(session, layout, masks[queries], matrices))
+        places.append(np.pad(queries.reshape(-1), (0, -queries.size % 64), constant_values=-1))
+    addends = [np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)]
+    return Lookup(SharedSums(addends), np.concatenate(places), names)
 
 
-async def _test(
-    session: Session, layout: OkvsLayout, masks: Octets, matrices: Octets, threshold: int
-) -> NDArray[np.bool_]:
+async def _joint_counts(
+    session: Session, layout: OkvsLayout, masks: Octets, matrices: Octets
+) -> Sequence[Shared]:
     gates = session.gates
     width = layout.count_bits
     found = await gates.matrix_products(masks, matrices, width + layout.check_bits)
     is_stored = await all_of(gates, gates.invert(found[:, width:]))
     counts = await gates.and_(found[:, :width], is_stored[:, None])
     counts = np.concatenate([counts, np.zeros_like(counts[:, :1])], axis=1)  # room for a sign
-
-    minus_threshold = np.zeros((width + 1, *counts.shape[3:]), np.uint64)
-    minus_threshold[[bool(-threshold >> plane & 1) for plane in range(width + 1)]] = 2**64 - 1
-    addends = [*np.moveaxis(counts, 2, 0), gates.constant(minus_threshold)]
-    reached = gates.invert(await sign_of_sum(gates, addends))
-    return await gates.open_to_each("my frequent items", reached, masks.shape[0] * masks.shape[1])
+    return await leave_two(gates, list(np.moveaxis(counts, 2, 0)))
 
 
 def _hash(salt: bytes, names: Sequence[str], layout: OkvsLayout) -> tuple[NDArray[np.intp], Octets]:

@@ -69,7 +69,7 @@ async def search(
 async def _public_items(party: Party) -> tuple[Party, list[str]]:
     """The names to count, and the party with its items spelled as those."""
     if party.job.catalog is not None:
-        return party, list(party.job.catalog)
+        return party, party.catalog
     party.release.declare("the name of every item that each party has, united openly", "item names")
     with party.net.phase("names"):
         held = await broadcast_names(party.net, "item names", party.data.names)

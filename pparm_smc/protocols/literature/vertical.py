@@ -57,14 +57,18 @@ async def mine_by_products(
         return (await test(columns, candidates)).frequent
 
     with net.phase("level", 1):
-        names, columns = await frequent_items(party, table, goal, is_frequent)
+        items, columns = await frequent_items(party, table, goal, is_frequent)
+        names = items.names
         _, counts = await test(columns, singles(len(names)))
 
     async def decide(candidates: Candidates) -> Verdict:
         net.kept("candidates", spelled(net, names, candidates))
         return await test(columns, candidates)
 
-    return table.described_in(await party.search(goal, names, counts, decide, infer=infer))
+    findings = await party.search(
+        goal, names, counts, decide, infer=infer, owners=items.owners(net)
+    )
+    return table.described_in(findings)
 
 
 async def count_records(party: Party, table: JointTable, count: Count) -> Goal:
@@ -78,7 +82,7 @@ async def count_records(party: Party, table: JointTable, count: Count) -> Goal:
 
 async def frequent_items(
     party: Party, table: JointTable, goal: Goal, is_frequent: IsFrequent
-) -> tuple[list[str], Columns]:
+) -> tuple[JointItems, Columns]:
     """Owners name their locally frequent items. Only an inner join can then drop some."""
     net, baskets = party.net, party.baskets
     net.report(Progress("finding the frequent items"))
@@ -93,7 +97,7 @@ async def frequent_items(
         frequent = await is_frequent(table.columns(owner.tolist(), mine), singles(len(owner)))
         held = [list(compress(names, frequent[owner == p])) for p, names in enumerate(held)]
     items = JointItems.of(net, held)
-    return items.names, table.columns(items.owner, items.mine)
+    return items, table.columns([owner for (owner,) in items.holders], items.mine)
 
 
 def spans_parties(columns: Columns, itemsets: Candidates) -> Mask:

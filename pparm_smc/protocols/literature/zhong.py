@@ -62,7 +62,8 @@ async def mine(party: Party) -> Findings:
 
     goal = await vertical.count_records(party, table, count)
     with net.phase("level", 1):
-        names, columns = await vertical.frequent_items(party, table, goal, is_frequent)
+        items, columns = await vertical.frequent_items(party, table, goal, is_frequent)
+        names = items.names
         products = make_products(columns, party.release.largest_share)
 
         async def accept(survivors: Candidates) -> Counts | None:
@@ -78,7 +79,8 @@ async def mine(party: Party) -> Findings:
         return Verdict(frequent, await accept(candidates[frequent]))
 
     holds = partial(party.release.rules, session, products.ring)
-    return table.described_in(await party.search(goal, names, counts, decide, holds))
+    findings = await party.search(goal, names, counts, decide, holds, owners=items.owners(net))
+    return table.described_in(findings)
 
 
 async def _decide_alone(net: Network, columns: Columns, itemsets: Candidates, least: int) -> Mask:
