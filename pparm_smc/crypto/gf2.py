@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 Octets = NDArray[np.uint8]
 
 _TABLE_WORDS = 2**16  # keeps a group of tables in the processor's cache
+_WORDS_PER_SECOND = 8e8  # that one core XORs here
 
 
 def multiply(left: Octets, right: Octets) -> Octets:
@@ -53,6 +54,16 @@ def solve(left: Octets, wanted: Octets) -> Octets | None:
     solution = np.zeros((batch, 8 * inner_octets, reduced.shape[-1] - split), np.uint64)
     solution[np.nonzero(independent)[0], pivots[independent]] = reduced[independent][:, split:]
     return solution.view(np.uint8)[..., : wanted.shape[-1]]
+
+
+def seconds_to_multiply(batch: int, rows: int, inner: int, width: int) -> float:
+    """An estimate for one core, with sizes in bits."""
+    return batch * inner / 8 * (256 + 2 * rows) * -(-width // 64) / _WORDS_PER_SECOND
+
+
+def seconds_to_solve(batch: int, rows: int, inner: int, width: int) -> float:
+    """An estimate for one core, with sizes in bits."""
+    return batch * rows * rows * (inner + width + 64) / 64 / _WORDS_PER_SECOND
 
 
 def _as_words(octets: Octets) -> NDArray[np.uint64]:

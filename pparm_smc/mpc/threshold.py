@@ -16,13 +16,14 @@ from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.rings import Elements, PrimeField, Ring, WordRing
 from pparm_smc.mpc.backends.gates import Gates, Shared
 from pparm_smc.mpc.circuits import leave_two, sign_of_sum
+from pparm_smc.mpc.forecast import FEWER_CANDIDATES, cheaper_trust, forecast
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sums import gather_at_quorum
 from pparm_smc.util.arrays import slices
 
 _VALUES_PER_PIECE = 2**17  # fit the processor's cache, and follow each other in the same round
 
-_SHARED_VALUES_PER_BLOCK = 2**23  # over the whole quorum
+_SHARED_VALUES_PER_BLOCK = 2**23  # over the whole quorum, and times t, as shares grow with it
 
 
 async def at_least(
@@ -48,8 +49,10 @@ async def at_least(
     gates = session.gates
     shares = session.net.kept("shares to test", np.asarray(shares))
     width, scaled = _scale(session, bound, ring)
+    _forecast(session, len(shares), width)
     verdicts = np.empty(len(shares), np.bool_)
-    for part in slices(len(shares), _SHARED_VALUES_PER_BLOCK // len(gates.quorum)):
+    step = _SHARED_VALUES_PER_BLOCK // (len(gates.quorum) * session.collusion)
+    for part in slices(len(shares), step):
         block = shares[part]
         planes = await _excess_at_quorum(session, block, scaled(threshold), width, ring)
         addends = await gates.share("addends", planes, gates.quorum)
@@ -74,6 +77,7 @@ class SharedSums(NamedTuple):
     ) -> "SharedSums":
         """From shares as `at_least` takes them. Reveals: nothing. Rounds: 2, and `leave_two`."""
         width, scaled = _scale(session, bound, ring)
+        _forecast(session, len(shares), width)
         shares = shares if len(shares) else np.zeros(1, shares.dtype)  # circuits need a word
         planes = await _excess_at_quorum(session, shares, 0, width, ring)
         addends = await session.gates.share("addends", planes, session.gates.quorum)
@@ -90,6 +94,18 @@ class SharedSums(NamedTuple):
         addends = [*(addend[:, :, None] for addend in self.addends), gates.constant(words)]
         full = (components, width, len(thresholds), *shape)
         return gates.invert(await sign_of_sum(gates, [np.broadcast_to(x, full) for x in addends]))
+
+
+def _forecast(session: Session, values: int, width: int) -> None:
+    gates, quorum = session.gates, len(session.gates.quorum)
+    handed_over = (session.net.size - quorum) * 8 * WordRing(2**width - 1).dtype.itemsize
+    estimate = gates.estimate(
+        ands=values * (quorum - 1) * (width - 1),
+        shares=values * quorum * width,
+        bits=values * (handed_over + session.net.size),
+    )
+    remedies = [*cheaper_trust(session), *FEWER_CANDIDATES]
+    forecast(session.net, f"comparing {values:,} counts", *estimate, remedies)
 
 
 def _scale(session: Session, bound: int, ring: Ring | None) -> tuple[int, Callable[[int], int]]:

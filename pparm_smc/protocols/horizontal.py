@@ -142,7 +142,7 @@ class _LookedUp(ItemCandidates):
         with net.phase("lookup", 1):
             sizes = [len(keys), int(nominated.sum())]
             most, most_nominated = await agree_bounds(session, "sizes", sizes, MAX_DISTINCT_ITEMS)
-            layout = OkvsLayout.plan(net.size, most, most_nominated, goal.transactions)
+            layout = OkvsLayout.plan(session.gates, most, most_nominated, goal.transactions)
             lookup = await look_up(session, layout, keys, counts, nominated)
         return cls(party, session, lookup, names, most_nominated, commonest)
 

@@ -104,7 +104,9 @@ def test_names_that_collide_are_announced_in_later_passes():
     assert len(outcome.views[0].find("opened", "filled slots")) > 1
 
 
-@pytest.mark.parametrize(("items", "buckets"), [(1, 16), (64, 16), (1024, 16), (4096, 64)])
+@pytest.mark.parametrize(
+    ("items", "buckets"), [(1, 16), (64, 16), (1024, 16), (4096, 64), (2048, 2)]
+)
 def test_a_padded_load_is_the_least_that_is_safe(items, buckets):
     def overflows(load):
         ways = (math.comb(items, k) * (buckets - 1) ** (items - k) for k in range(load + 1))

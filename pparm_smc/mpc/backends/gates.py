@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from operator import xor
 from types import EllipsisType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,17 @@ from pparm_smc.net.network import Array, Network
 Shared = NDArray[Any]
 
 _FEW_PARTIES = 8
+_BITS_PER_SECOND = 1.6e9  # that two cores make and send, which is much the same for all back ends
+
+
+class Estimate(NamedTuple):
+    """Of a step: the seconds with all parties on two cores, and the bytes that they all send."""
+
+    seconds: float
+    sent: float
+
+    def plus(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.seconds + other.seconds, self.sent + other.sent)
 
 
 class Gates(ABC):
@@ -37,6 +48,9 @@ class Gates(ABC):
 
     # Up to this many values, fewer rounds are worth more ANDs.
     small_batch: int
+    # For estimates: what all parties send for an AND and for a dealt bit.
+    bits_per_and: float
+    bits_per_share: float
 
     def __init__(
         self, net: Network, seeds: Seeds, collusion: int, computing: int, one: Sequence[bool]
@@ -87,6 +101,11 @@ class Gates(ABC):
         """Reveal the first `count` bits of row p to party p alone, who records them. Rounds: 1."""
         packed = await self._open(label, shared, {party: party for party in self.net.parties})
         return bits.unpack(packed, count)
+
+    def estimate(self, ands: float = 0, shares: float = 0, bits: float = 0) -> Estimate:
+        """Of so many ANDs, dealt bits and further bits sent, in large batches."""
+        bits += ands * self.bits_per_and + shares * self.bits_per_share
+        return Estimate(bits / _BITS_PER_SECOND, bits / 8)
 
     def constant(self, public: Words) -> Shared:
         return np.multiply.outer(self._one, public)
@@ -142,6 +161,10 @@ class Gates(ABC):
         Shapes are those of `gf2.multiply`. The result is the planes of the first `width` columns:
         [component, column, right's owner, left's owner, batch * rows]. Reveals: nothing.
         """
+
+    @abstractmethod
+    def estimate_products(self, batch: int, rows: int, inner: int, width: int) -> Estimate:
+        """Of `matrix_products` on `batch` matrices of rows x inner and of inner x width bits."""
 
     @abstractmethod
     def _deal(self, label: str, secret: Array) -> Shared:

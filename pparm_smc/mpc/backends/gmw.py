@@ -13,8 +13,8 @@ import numpy as np
 from pparm_smc.crypto import bits, gf2
 from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.gf2 import Octets
-from pparm_smc.crypto.iknp import Blocks
-from pparm_smc.mpc.backends.gates import Gates, Shared, xor_all
+from pparm_smc.crypto.iknp import BASE_OTS, Blocks
+from pparm_smc.mpc.backends.gates import Estimate, Gates, Shared, xor_all
 from pparm_smc.mpc.backends.ot import RandomOt
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
@@ -27,10 +27,12 @@ class GmwGates(Gates):
     """t + 1 parties compute. Assumes: one of them is honest. Rounds: 2 for each AND."""
 
     small_batch = 2**10
+    bits_per_share = 0  # the computing parties draw theirs from seeds
 
     def __init__(self, net: Network, seeds: Seeds, collusion: int, ot: RandomOt) -> None:
         super().__init__(net, seeds, collusion, collusion + 1, one=[net.me == 0])
         self.ot = ot
+        self.bits_per_and = collusion * (collusion + 1) * (BASE_OTS + 1)
 
     async def and_(self, left: Shared, right: Shared) -> Shared:
         product: Shared = np.ascontiguousarray(left & right)
@@ -70,6 +72,10 @@ class GmwGates(Gates):
                 products[net.me, peer, piece] = np.bitwise_xor.reduce(offered, axis=0)
         planes = bits.planes_of_octets(products, width)
         return xor_all(await self.share("matrix products", planes, net.parties))
+
+    def estimate_products(self, batch: int, rows: int, inner: int, width: int) -> Estimate:
+        transfers = self.net.size * len(self.net.others) * batch * rows * inner
+        return self.estimate(bits=transfers * (BASE_OTS + width))
 
     async def _multiply(
         self,

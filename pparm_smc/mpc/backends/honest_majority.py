@@ -15,7 +15,7 @@ import numpy as np
 
 from pparm_smc.crypto import bits, gf2
 from pparm_smc.crypto.gf2 import Octets
-from pparm_smc.mpc.backends.gates import Gates, Shared, xor_all
+from pparm_smc.mpc.backends.gates import Estimate, Gates, Shared, xor_all
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.net.network import Array, Network
 
@@ -48,6 +48,15 @@ class HonestMajorityGates(Gates):
         octets = by_owners.reshape(len(parties), len(parties), batch * rows, -1)
         return await self._reshare("matrix products", bits.planes_of_octets(octets, width))
 
+    def estimate_products(self, batch: int, rows: int, inner: int, width: int) -> Estimate:
+        parties = self.net.size
+        traffic = self.estimate(
+            ands=parties**2 * batch * rows * width, shares=parties * batch * inner * (rows + width)
+        )
+        components = len(self.computing) * len(self.computing).bit_length()
+        each = gf2.seconds_to_multiply(batch, parties * rows, inner, parties * width)
+        return traffic.plus(Estimate(components * each / 2, 0))
+
     @abstractmethod
     def _cofactors(self, right: Shared) -> list[Array]:
         """What to multiply each component of a left share by, for an XOR share of the product."""
@@ -59,6 +68,9 @@ class HonestMajorityGates(Gates):
 
 class ReplicatedGates(HonestMajorityGates):
     """The secret is z0 ^ z1 ^ z2, and party m holds z[m] and z[m + 1]."""
+
+    bits_per_and = 3
+    bits_per_share = 2  # 1 from a computing party, and 4 from any other
 
     def __init__(self, net: Network, seeds: Seeds) -> None:
         super().__init__(net, seeds, collusion=1, computing=3, one=[net.me == 0, net.me == 2])

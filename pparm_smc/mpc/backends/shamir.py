@@ -43,6 +43,8 @@ class ShamirGates(HonestMajorityGates):
         super().__init__(net, seeds, collusion, 2 * collusion + 1, one)
         self._planes = field.degree
         self._collusion = collusion
+        self.bits_per_share = collusion * field.degree
+        self.bits_per_and = self.bits_per_share * (2 - 1 / (collusion + 1)) + 4 * collusion
 
         # Each unseeded share, from the planes of the seeded ones followed by the secret bit.
         seeded = self._seeded_by(net.me)

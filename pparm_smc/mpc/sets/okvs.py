@@ -10,7 +10,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,16 +20,19 @@ from pparm_smc.crypto import gf2
 from pparm_smc.crypto.gf2 import Octets
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.errors import RunError
-from pparm_smc.mpc.backends.gates import Shared
+from pparm_smc.mpc.backends.gates import Estimate, Gates, Shared
 from pparm_smc.mpc.circuits import all_of, leave_two
+from pparm_smc.mpc.forecast import cheaper_trust, forecast
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.threshold import SharedSums
+from pparm_smc.net.progress import paced
 from pparm_smc.util.arrays import slices
 
 _SECURITY_BITS = 40
-_MEAN_LOAD = 64
+_MEAN_LOADS = (64, 128, 256, 512, 1024)
 _MOST_IN_A_SINGLE_BUCKET = 256
 _BYTES_PER_BLOCK = 2**24  # of all computing parties' tables
+_LEAST_BYTES_PER_BLOCK = 2**20  # of one party's, or very many parties would take too many rounds
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,19 @@ class OkvsLayout:
     count_bits: int
 
     @classmethod
-    def plan(cls, parties: int, most_items: int, most_queries: int, total: int) -> "OkvsLayout":
-        buckets = 1 if most_items <= _MOST_IN_A_SINGLE_BUCKET else most_items // _MEAN_LOAD
+    def plan(cls, gates: Gates, most_items: int, most_queries: int, total: int) -> "OkvsLayout":
+        """The fastest layout. Fewer buckets need less padding, but larger matrices."""
+        choices = [1]
+        if most_items > _MOST_IN_A_SINGLE_BUCKET:
+            choices = [most_items // load for load in _MEAN_LOADS]
+        sizes = gates.net.size, most_items, most_queries, total
+        layouts = [cls._with(buckets, *sizes) for buckets in choices]
+        return min(layouts, key=lambda layout: layout.estimate(gates))
+
+    @classmethod
+    def _with(
+        cls, buckets: int, parties: int, most_items: int, most_queries: int, total: int
+    ) -> "OkvsLayout":
         stores = _padded_load(most_items, buckets, parties)
         queries = _padded_load(most_queries, buckets, parties)
         check_bits = _SECURITY_BITS + (parties * parties * most_queries).bit_length()
@@ -56,6 +70,18 @@ class OkvsLayout:
     @property
     def value_bytes(self) -> int:
         return -(-(self.count_bits + self.check_bits) // 8)
+
+    def estimate(self, gates: Gates) -> Estimate:
+        parties, inner = gates.net.size, 8 * self.mask_bytes
+        width = self.count_bits + self.check_bits
+        # The most items are rounded up to a power of four, so buckets are typically half full.
+        solving = gf2.seconds_to_solve(self.buckets, self.stores // 2, inner, width)
+        answers = parties**2 * self.buckets * self.queries
+        return (
+            gates.estimate_products(self.buckets, self.queries, inner, width)
+            .plus(gates.estimate(ands=answers * (width + self.count_bits)))
+            .plus(Estimate(parties * solving / 2, 0))
+        )
 
 
 class Lookup(NamedTuple):
@@ -96,6 +122,9 @@ async def look_up(
     Assumes: semi-honest parties, of whom at most t collude. It errs with odds near 2^-40.
     Rounds: 2, about 7 layers of ANDs, and those of `leave_two` on n numbers.
     """
+    net, gates = session.net, session.gates
+    remedies = ["--catalog", *cheaper_trust(session), "a higher threshold"]
+    forecast(net, "looking up the items", *layout.estimate(gates), remedies)
     bucket, masks = _hash(session.seeds.salt, names, layout)
     stored = _place(bucket, np.arange(len(names)), layout.buckets, layout.stores)
     queried = _place(bucket, np.flatnonzero(asked), layout.buckets, layout.queries)
@@ -105,18 +134,20 @@ async def look_up(
     values.view(np.int64)[:-1, 0] = counts
     values = values[:, : layout.value_bytes]
 
-    parties = session.net.size
-    bucket_bytes = (
-        parties * layout.value_bytes * max(parties * layout.queries, 8 * layout.mask_bytes)
-    )
-    step = max(1, _BYTES_PER_BLOCK // (bucket_bytes * len(session.gates.computing)))
+    # A block is several buckets or, with many parties, some of one bucket's queries.
+    room = max(_BYTES_PER_BLOCK // len(gates.computing), _LEAST_BYTES_PER_BLOCK)
+    rows = room // (net.size * layout.value_bytes)
+    step = rows // max(net.size * layout.queries, 8 * layout.mask_bytes)
+    at_once = layout.queries if step else 64 * max(1, rows // (64 * net.size))
     places, found = [], []
-    for block in slices(layout.buckets, step):
-        stores, queries = stored[block], queried[block]
+    for block in paced(net, "looking up the items", layout.buckets, step):
+        stores = stored[block]
         stores = stores[:, (stores >= 0).any(axis=0)]
         matrices = _random_solution(masks[stores], values[stores])
-        found.append(await _joint_counts(session, layout, masks[queries], matrices))
-        places.append(np.pad(queries.reshape(-1), (0, -queries.size % 64), constant_values=-1))
+        for part in slices(layout.queries, at_once):
+            queries = queried[block, part]
+            found.append(await _joint_counts(session, layout, masks[queries], matrices))
+            places.append(np.pad(queries.reshape(-1), (0, -queries.size % 64), constant_values=-1))
     addends = [np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)]
     return Lookup(SharedSums(addends), np.concatenate(places), names)
 
@@ -135,7 +166,7 @@ async def _joint_counts(
 
 def _hash(salt: bytes, names: Sequence[str], layout: OkvsLayout) -> tuple[NDArray[np.intp], Octets]:
     size = 4 + layout.mask_bytes
-    digests = [hashlib.blake2b(salt + name.encode(), digest_size=size).digest() for name in names]
+    digests = [hashlib.shake_128(salt + name.encode()).digest(size) for name in names]
     octets = np.frombuffer(b"".join(digests), np.uint8).reshape(len(names), size)
     bucket = octets[:, :4].copy().view("<u4")[:, 0] % layout.buckets  # a power of two
     return bucket.astype(np.intp), octets[:, 4:]
@@ -170,11 +201,14 @@ def _padded_load(items: int, buckets: int, parties: int) -> int:
     if buckets == 1:
         return items
     allowed = 2.0**-_SECURITY_BITS / (2 * parties * buckets)
-    odds = [math.exp(items * math.log1p(-1 / buckets))]  # of each load: the binomial distribution
-    while len(odds) <= items / buckets or odds[-1] > allowed * 2**-20:
-        load = len(odds)
+    # The binomial distribution from its mean upwards, since the odds of low loads underflow.
+    load = items // buckets
+    ways = math.lgamma(items + 1) - math.lgamma(load + 1) - math.lgamma(items - load + 1)
+    odds = [math.exp(ways - load * math.log(buckets - 1) + items * math.log1p(-1 / buckets))]
+    while odds[-1] > allowed * 2**-20:
+        load += 1
         odds.append(odds[-1] * (items - load + 1) / (load * (buckets - 1)))
-    return next(load for load in range(1, len(odds)) if math.fsum(odds[load + 1 :]) < allowed)
+    return load - sum(tail < allowed for tail in accumulate(reversed(odds)))
 
 
 def _bad_luck() -> RunError:
