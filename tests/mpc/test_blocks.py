@@ -1,6 +1,9 @@
 """The building blocks, on their own."""
 
 import math
+import re
+from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from pparm_smc.crypto import group
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.errors import PeerError
+from pparm_smc.mpc import forecast
 from pparm_smc.mpc.backends import shamir as shamir_gates
 from pparm_smc.mpc.backends.gmw import GmwGates
 from pparm_smc.mpc.backends.honest_majority import HonestMajorityGates
@@ -17,11 +21,14 @@ from pparm_smc.mpc.products.scalar import matrix_product
 from pparm_smc.mpc.secure_or import agree_bounds
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets import names as announce
+from pparm_smc.mpc.sets import okvs
 from pparm_smc.mpc.sets.alignment import align
 from pparm_smc.mpc.sets.commutative import unite_points
+from pparm_smc.mpc.sets.equality import differ_from
 from pparm_smc.mpc.sets.okvs import _padded_load
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.mpc.threshold import at_least
+from pparm_smc.net.events import Note
 from pparm_smc.runtime.local.run import run
 
 SETTINGS = [(2, 1), (3, 1), (3, 2), (4, 1), (5, 2), (6, 1), (8, 3), (9, 4)]
@@ -156,3 +163,62 @@ def test_set_union():
         assert group.unstack(union.points) == expected
         assert union.overlaps == {(0,): 1, (0, 2): 1, (2,): 1, (3,): 1}
     assert outcome.cost.rounds == 2 * len(sets) + 1
+
+
+@pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (6, 1), (5, 2)])
+def test_each_value_is_compared_with_its_reference_partys(parties, collusion):
+    values = [[b"same", b"%d" % (party % 2), b"%d" % party] for party in range(parties)]
+    references = [0, 1, parties - 1]
+    expected = [[mine[v] != values[p][v] for mine in values] for v, p in enumerate(references)]
+    outcome = in_session(lambda s, mine: differ_from(s, "x", mine, references), values, collusion)
+    assert [differ.tolist() for differ in outcome.outputs] == [expected] * parties
+
+
+def looked_up(parties, collusion, items, listener=lambda party, event: None):
+    """Party p has the items from 10 p on, with counts of 1 to 3, and asks about every fifth."""
+    held = [{str(i): 1 + i % 3 for i in range(10 * p, 10 * p + items)} for p in range(parties)]
+
+    async def ask(session, mine):
+        layout = okvs.OkvsLayout.plan(session.gates, 4 * items // 3, items // 3, 3 * parties)
+        counts, asked = np.array([*mine.values()]), np.arange(items) % 5 == 0
+        lookup = await okvs.look_up(session, layout, list(mine), counts, asked)
+        return (await lookup.reaching(session, 2 * parties)).tolist()
+
+    outcome = in_session(ask, held, collusion, listener=listener)
+    totals = sum(map(Counter, held), Counter())
+    assert outcome.outputs == [
+        [at % 5 == 0 and totals[name] >= 2 * parties for at, name in enumerate(mine)]
+        for mine in held
+    ]
+    return outcome
+
+
+@pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (5, 1), (5, 2)])
+@pytest.mark.parametrize("load", [64, 512])
+def test_a_lookup_in_the_smallest_blocks(parties, collusion, load, monkeypatch):
+    monkeypatch.setattr(okvs, "_MEAN_LOADS", [load])
+    monkeypatch.setattr(okvs, "_BYTES_PER_BLOCK", 0)
+    monkeypatch.setattr(okvs, "_LEAST_BYTES_PER_BLOCK", 0)
+    looked_up(parties, collusion, 768)
+
+
+@pytest.mark.parametrize(("parties", "collusion"), [(2, 1), (4, 1), (7, 3)])
+@pytest.mark.parametrize("step", ["lookup", "comparison"])
+def test_a_large_step_is_forecast_once_and_about_right(parties, collusion, step, monkeypatch):
+    monkeypatch.setattr(forecast, "_BYTES_WORTH_A_NOTE", 1)
+    monkeypatch.setattr(forecast, "_bytes_in_words", lambda sent: f"{sent:.0f} bytes")
+    notes = []
+
+    def listener(party, event):
+        notes.extend([event.text] if isinstance(event, Note) else [])
+
+    if step == "lookup":
+        outcome = looked_up(parties, collusion, 3072, listener)
+    else:
+        counts = [np.ones(140_000, int)] * parties
+        test = partial(at_least, threshold=2, bound=1000)
+        outcome = in_session(test, counts, collusion, listener=listener)
+    (note,) = notes
+    assert 0.6 < int(re.search(r"(\d+) bytes", note)[1]) / outcome.cost.bytes < 1.6
+    assert "a higher threshold" in note
+    assert ("--catalog" in note, "--collusion 1" in note) == (step == "lookup", collusion > 1)

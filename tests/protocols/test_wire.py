@@ -15,10 +15,12 @@ from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.data.matching import loose
+from pparm_smc.mpc.backends import shamir as shamir_gates
 from pparm_smc.mpc.backends.gates import Gates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.sets import commutative
 from pparm_smc.net.network import Network
+from pparm_smc.net.view import View
 from tests import oracle
 from tests.protocols.cases import pooled
 from tests.protocols.test_privacy import SETTINGS, every_setting
@@ -32,7 +34,7 @@ SHUFFLED = {"encrypted list", "to merge", "decrypting"}
 MASKED = SHUFFLED | {
     *("seeds", "base offer", "base answers", "choices", "corrections", "blinded ids"),
     *("addends", "votes", "digests", "digest of ids", "matrices", "matrix products", "and"),
-    *("masked share", "parts", "products"),
+    *("masked share", "parts", "products", "random bits"),
 }
 # The lists to merge are under the same keys, so together they show the stated overlaps.
 NO_TOTAL = MASKED - {"to merge"}
@@ -251,6 +253,34 @@ def test_verdicts_that_go_to_all_are_more_than_is_recorded(setting, monkeypatch)
     monkeypatch.setattr(Gates, "open_to_each", open_to_all)
     monkeypatch.setattr(Network, "opened", record_own)
     assert opened_unrecorded(fresh_views("no catalog", *setting), 1) == {"my frequent items"}
+
+
+def without_relayed(views):
+    """Check that the first party passes on just what all record as opened, and leave that out."""
+    relayed = {entry.label for entry in views[0].find("opened")} - {"my frequent items"}
+    for view in views[1:]:
+        for label in relayed:
+            assert {entry.peer for entry in view.find("received", label)} == {0}
+            records, messages = values(view, "opened", label), values(view, "received", label)
+            for record, message in zip(records, messages, strict=True):
+                if label in SUMS:
+                    assert np.array_equal(np.ravel(record), message.astype(np.int64))
+                else:
+                    assert carries_just(record, [message], whole=True)
+    rest = (View(entry for entry in view if entry.label not in relayed) for view in views[1:])
+    return [views[0], *rest]
+
+
+@pytest.mark.parametrize(("parties", "collusion"), [(6, 1), (7, 2)])
+@pytest.mark.parametrize("fault", [None, "sum", "gather"])
+def test_many_parties_open_through_the_first(parties, collusion, fault, monkeypatch):
+    monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
+    if fault:
+        restart(monkeypatch, fault)
+    first, second = fresh_runs("no catalog", "shamir", parties, collusion)
+    assert bool(first[0].find("received", "random bits")) == (collusion > 1)
+    assert bool(reused(first)) == bool(fault)
+    assert bool(unmasked(without_relayed(first), without_relayed(second))) == bool(fault)
 
 
 def rank(vectors, prime):
