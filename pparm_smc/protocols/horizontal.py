@@ -136,7 +136,8 @@ class _LookedUp(ItemCandidates):
         nominated = counts * net.size >= least
         release.declare(
             "the most distinct items, and the most locally common items, that any party has, each "
-            "rounded up to a power of four",
+            "rounded up to a power of four"
+            + ("; an item counts once for each target beside it" if party.job.target else ""),
             "sizes",
         )
         with net.phase("lookup", 1):

@@ -14,7 +14,7 @@ from pparm_smc import limits
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
 from pparm_smc.job.spec import Job, make_job
-from pparm_smc.lab.costs import accuracy, compare, runs
+from pparm_smc.lab.costs import compare, runs
 from pparm_smc.lab.costs.accuracy import Truth
 from pparm_smc.lab.costs.pooled import PooledData
 from tests import oracle
@@ -64,7 +64,7 @@ def test_the_largest_counts(rows, top, least, max_length):
     counts = sorted(oracle.frequent_itemsets(rows, least, max_length).values(), reverse=True)
     for first_items in (1, 64):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(accuracy, "_FIRST_ITEMS", first_items)
+            patch.setattr("pparm_smc.lab.costs.pooled._FIRST_ITEMS", first_items)
             assert largest_counts(Baskets.of(rows), top, least, max_length).tolist() == counts[:top]
 
 
@@ -159,7 +159,7 @@ def test_every_repeat_is_scored_and_none_is_wrong(sweep):
         None,
     ]
     twelfth = sorted(oracle.frequent_itemsets(ROWS, 1).values())[-12]
-    assert rows[2].job.min_count == twelfth
+    assert results[2].min_count == twelfth
 
 
 def test_every_form_has_the_scores(sweep):
@@ -181,7 +181,7 @@ def test_every_form_has_the_scores(sweep):
     assert f"shamir 20 {noisy.median('f1'):.3f} {noisy.median('relative_error'):.2%} " in text
     assert "shamir exact 1.000 0.00% " in text
     assert "against the pooled top 12." in text
-    assert "with its count (exact shamir)" in text
+    assert "with their counts (exact shamir)" in text
     warned = replace(comparison, rows=[replace(noisy, warnings=["Too noisy."]), *comparison.rows])
     assert "- shamir, epsilon 20: Too noisy." in warned.table()
 
@@ -212,18 +212,17 @@ def test_served_parties_budgets_are_not_spent_on_repeats_unasked(tmp_path, monke
     monkeypatch.setattr(runs, "_run", lambda row, *more: submitted.append(row.job.epsilon))
     with closing(Sites(tmp_path)) as sites:
         folder = sites.make()["a"]
-        exact = compare(served=folder, top=5, epsilon="1,exact").rows[1]
+        compare(served=folder, top=5, epsilon="1,exact")
         compare(served=folder, top=5, epsilon=2, repeats=2)
         compare(served=folder, min_count=5)
-    assert submitted == [1, 2, 2, None, None, None]
-    assert (exact.status, "from the data" in exact.note) == ("not applicable", True)
+    assert submitted == [1, None, 2, 2, None, None, None]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"epsilon": "1,0"}, "`epsilon` must be from"),
-        ({"epsilon": "exact"}, "is for a private job"),
+        ({"epsilon": "exact", "delta": 1e-7}, "is for a private job"),
         ({"epsilon": "exact,1", "hide_supports": True}, "cannot hide"),
     ],
 )

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from pparm_smc import mine
@@ -134,7 +135,7 @@ def test_every_part_of_an_answer_is_checked():
     assert pooled.difference(result) is None
     for word, change in {
         "transactions": {"transactions": 59},
-        "itemsets": {"found": replace(found, levels=found.levels[:-1])},
+        "itemsets": {"found": replace(found, levels=found.levels[:-1]), "chosen": np.True_},
         "counts": {"found": replace(found, counts=found.counts + 1)},
         "rules": {"found_rules": result.found_rules[1:]},
     }.items():

@@ -32,7 +32,7 @@ def test_every_option_is_a_detail_of_the_result_and_a_column_of_a_comparison():
     assert mine_in_memory(ROWS, parties=3, **job).details == wanted | {"partition": "horizontal"}
     record = next(compare(ROWS, parties=3, protocol="plain", repeats=1, **job).records())
     assert wanted.items() <= record.items()
-    assert options_of(Job).keys() - record.keys() == {"catalog"}
+    assert options_of(Job).keys() - record.keys() == {"catalog", "taxonomy"}
 
 
 @pytest.mark.parametrize("support", ["100%", "0.07", Fraction(1, 3)])

@@ -166,9 +166,8 @@ def simulate(kind, result, me, my_data, parties):
         start = [("same ids", [False]), ("records", [54] * parties)]
         start += [("overlaps", overlaps)]
         if kind == "inner":
-            mine = [place < len(held[me]) for place in range(4)]
             start += [("transactions", [50]), ("sizes", [True] + [False] * 10)]
-            start += [("my frequent items", mine)]
+            start += [("my frequent items", held[me])]
         start += [("frequent items", held)]
     return [*start, *item_counts, *simulate_levels(result)]
 
