@@ -2,16 +2,16 @@
 
 The threshold is not known beforehand, and a guess that is too low could open millions. So the
 search goes best first. Its frontier holds the candidates whose subsets are all open, with their
-counts as shares. Each step has `select` find a threshold that at most b of them reach, and opens
+counts as shares. Each step has `select` find a threshold that only so many of them reach, and opens
 those. It ends when none reaches the K-th largest count so far.
 
-Call an itemset good if it reaches the final threshold, and let F be their number. A step that opens
-any other itemset also opens all good ones of the frontier, and so completes a further level of
-them. There are at most log2(F) levels, so b = F / log2(F) wastes F openings at most.
+Call an itemset good if it reaches the final threshold. An open itemset is *certain* to be good once
+it is above the whole frontier, and otherwise in *doubt*. There are K good ones or more, so the
+search keeps no more than K in doubt, or as many as are certain. Only the largest count of the
+frontier is opened regardless, with all that tie with it: it is good, or the search is over.
 
 Items have no names until they are opened, so they come in stages, each searched to its threshold.
-All that a stage finds is good unless the stage is the last, whose items may be wasted too. The two
-kinds of waste share one allowance.
+If that gives fewer than K itemsets, they all are certain, and the next stage goes lower.
 """
 
 from itertools import chain, repeat
@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from pparm_smc.crypto.rings import Elements
 from pparm_smc.mining.apriori import Verdict
-from pparm_smc.mining.itemsets import Candidates, Mask
+from pparm_smc.mining.itemsets import Candidates, Counts, Mask
 from pparm_smc.mining.search import search, with_targets
 from pparm_smc.mpc import selection
 from pparm_smc.mpc.session import Session
@@ -45,33 +45,33 @@ async def find_top(party: Party, session: Session, goal: Goal, find_items: FindI
     counts, and how many candidates reach each threshold that is tried.
     Assumes: semi-honest parties, of whom at most t collude.
     Rounds: those of the items for each stage; those of counting and `select`, and 4, for each of
-    about 2 log2(K) steps.
+    about log2(K) steps.
     """
     net, release, top = party.net, party.release, party.job.top
     assert top is not None
     release.declare("how many candidates reach each threshold that is tried", selection.LABEL)
-    # Every itemset that reaches `known` is open, and good: there are `good`, with `named` items.
-    known = lowest = goal.transactions + 1
-    good = named = 0
-    for descent in chain([_FIRST_DESCENT], repeat(_DESCENT)):
+    certain = lowest = goal.transactions + 1  # every itemset that reaches `certain` is good
+    good = 0
+    for descent in chain([max(_FIRST_DESCENT, top // 2)], repeat(_DESCENT)):
         lowest = max(goal.min_count, lowest // descent)
         with net.phase("level", 1):
             candidates = await find_items(lowest)
             sums = await candidates.sums()
         while True:
-            allowance = max(top, good)
             with net.phase("level", 1):
-                more = await selection.select(
-                    session.gates, sums, max(allowance // 2, 1), lowest, known, guess=lowest
+                most = 2 * max(top, good) // 3
+                chosen = await selection.select(
+                    session, sums, lambda _, most=most: most, lowest, certain, guess=lowest
                 )
-                items = await candidates.reaching(more.threshold)
-            stage = _Stage(party, session, Goal(goal.transactions, more.threshold), items)
+                threshold = max(min(chosen.threshold, certain - 1), lowest)
+                items = await candidates.reaching(threshold)
+            stage = _Stage(party, session, Goal(goal.transactions, threshold), items, certain)
             with net.phase("top"):
-                await stage.run(known, allowance - (len(items.names) - named))
-                if stage.is_enough or more.threshold == goal.min_count:
+                await stage.run()
+                if stage.is_enough or threshold == goal.min_count:
                     return await stage.findings()
-            known, good, named = more.threshold, stage.opened, len(items.names)
-            if known == lowest:
+            certain, good = threshold, len(stage.opened)
+            if certain == lowest:
                 break
     raise AssertionError("the descent ends at the minimum count")
 
@@ -97,51 +97,51 @@ class _Counted:
 class _Stage:
     """The best-first search among some items, down to a threshold that they all reach."""
 
-    def __init__(self, party: Party, session: Session, goal: Goal, items: FrequentItems) -> None:
+    def __init__(
+        self, party: Party, session: Session, goal: Goal, items: FrequentItems, certain: int
+    ) -> None:
         assert items.counts is not None and party.job.top is not None
         self._party, self._session, self._items, self._top = party, session, items, party.job.top
-        self._total, self._threshold = goal
+        self._total, self._certain = goal.transactions, certain
         self._constraints = party.constraints(items.names, items.owners)
         self._counted: dict[int, _Counted] = {}  # by length
         self._frontier: list[Candidates] = []
         singles = np.arange(len(items.names), dtype=np.int32)[:, None]
-        self._ranked = items.counts[self._constraints.wants(singles)]  # the open counts that rank
-        self._threshold = max(self._threshold, kth_largest(self._ranked, self._top))
-        self.opened = len(items.names)
+        self.opened: Counts = items.counts
+        self._ranked = items.counts[self._constraints.wants(singles)]  # those that the top counts
+        self._threshold = max(goal.min_count, kth_largest(self._ranked, self._top))
 
     @property
     def is_enough(self) -> bool:
         return len(self._ranked) >= self._top
 
-    async def run(self, known: int, allowance: int) -> None:
-        """Open all that are good, and at most `allowance` others."""
-        net, release, session, ring = (
-            self._party.net,
-            self._party.release,
-            self._session,
-            self._items.ring,
-        )
-        # The stage before has shown that all which reach `known` are good.
-        while known <= self._total and len(shares := await self._find_frontier()):
-            verdict = await release.frequent(session, ring, shares, known)
-            if not verdict.frequent.any():
-                break
-            self._record(verdict)
-
-        guess = known
+    async def run(self) -> None:
+        net, release = self._party.net, self._party.release
+        session, ring, guess = self._session, self._items.ring, self._threshold
         while len(shares := await self._find_frontier()):
-            net.report(Progress(f"finding the top {self._top:,}: {self.opened:,} itemsets so far"))
-            # Most of what is open is good, so a search that is long can take longer steps.
-            by_size = self.opened // (4 * self.opened.bit_length())
-            most = max(allowance // self._top.bit_length(), by_size, 1)
+            net.report(Progress(f"finding the top {self._top:,}: {len(self.opened):,} itemsets"))
+            if len(shares) <= self._step(self._certain):  # too few to need counting
+                verdict = await release.frequent(session, ring, shares, self._threshold)
+                if not verdict.frequent.any():
+                    return
+                self._record(verdict)
+                continue
             sums = await SharedSums.of(session, shares, self._total, ring)
-            guess, size, reached = await selection.select(
-                session.gates, sums, most, self._threshold, self._total + 1, guess
+            guess, reached, above_all = await selection.select(
+                session, sums, self._step, self._threshold, self._certain, guess
             )
-            if not size:
-                break
+            if above_all <= self._threshold:
+                return
+            self._certain = above_all
             frequent = await session.gates.open("frequent", reached, len(shares))
+            if not frequent.any():  # the largest counts tie, and are many
+                frequent = await release.reached(session, ring, shares, guess - 1)
             self._record(Verdict(frequent, await release.counts(session, ring, shares[frequent])))
+
+    def _step(self, above_all: int) -> int:
+        """How many to open next: half of what may yet be in doubt, to leave room for later."""
+        certain = int(np.count_nonzero(self.opened >= max(above_all, self._threshold)))
+        return (max(self._top, certain) - (len(self.opened) - certain)) // 2
 
     async def findings(self) -> Findings:
         items, release = self._items, self._party.release
@@ -150,12 +150,13 @@ class _Stage:
             targets = self._constraints.targets
             if targets is None or targets[candidates[0]].any():
                 return await self._recall(candidates)
-            self.opened += len(candidates)  # antecedents, which are counted only now
+            # Antecedents are counted only now.
             counts = await release.counts(self._session, items.ring, await items.shares(candidates))
+            self.opened = np.append(self.opened, counts)
             return Verdict(np.ones(len(candidates), np.bool_), counts)
 
         itemsets = await search(self._constraints, items.counts, self._total, decide, infer=False)
-        release.declare(f"in the search for the top, {self.opened:,} itemsets in all")
+        release.declare(f"in the search for the top, {len(self.opened):,} itemsets in all")
         goal = Goal(self._total, self._threshold)
         return Findings(goal, itemsets, None, release.revealed, owners=items.owners)
 
@@ -192,8 +193,8 @@ class _Stage:
             counted, places = self._find(rows)
             counted.counts[places] = its
             self._ranked = np.append(self._ranked, its[self._constraints.wants(rows)])
-        self.opened += len(verdict.counts)
-        self._party.release.bounds.check_size("itemsets", self.opened)
+        self.opened = np.append(self.opened, verdict.counts)
+        self._party.release.bounds.check_size("itemsets", len(self.opened))
         self._threshold = max(self._threshold, kth_largest(self._ranked, self._top))
 
     def _find(self, rows: Candidates) -> tuple[_Counted, Indexes]:

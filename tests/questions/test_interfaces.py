@@ -73,9 +73,8 @@ def test_the_command_line(tmp_path):
     words += ["--min-count=50", "--min-confidence=0.2", "--taxonomy", tmp_path / "kinds.csv"]
     done = pparm("mine", tmp_path / "data.csv", "--parties=3", "--layout=basket", *words, "--json")
     asked = {"target": ["k=*"], "exclude": ["e"], "non_redundant": True, "min_lift": 1.5}
-    rules = oracle.answer(
-        ROWS, min_count=50, min_confidence=Fraction(1, 5), taxonomy=cases.TAXONOMY, **asked
-    )[1]
+    asked |= {"min_count": 50, "min_confidence": Fraction(1, 5), "taxonomy": cases.TAXONOMY}
+    _, rules = oracle.answer(ROWS, **asked)
     found = json.loads(done.stdout)["rules"]
     assert (
         {(tuple(r["antecedent"]), tuple(r["consequent"])): r["count"] for r in found} == rules != {}
