@@ -19,14 +19,15 @@ async def secure_sum(
 
     Reveals: the total, so n - 1 colluders learn the last input.
     Assumes: semi-honest parties, of whom at most t collude.
-    Rounds: 1, or 2 where the first party relays.
+    Rounds: 1. The first party adds for all, in 2, where there are many parties, or two that are
+    not among the first 2t + 1 and so have no link.
     """
     net = session.net
     ring = ring or WordRing(2**64 - 1)
     values = np.asarray(mine)
     shares = net.kept("summand", ring.reduce(np.atleast_1d(values)))
     masked = ring.sum([shares, _share_of_zero(session, ring, shares.shape)])
-    if not session.gates.relays:
+    if not session.gates.relays and net.size <= 2 * session.collusion + 2:
         total = ring.sum(await net.broadcast(label, masked))
     elif net.me == 0:
         theirs = [await net.receive(party, label, ring.dtype, shares.shape) for party in net.others]

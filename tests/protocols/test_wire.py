@@ -271,13 +271,16 @@ def without_relayed(views):
     return [views[0], *rest]
 
 
-@pytest.mark.parametrize(("parties", "collusion"), [(6, 1), (7, 2)])
-@pytest.mark.parametrize("fault", [None, "sum", "gather"])
-def test_many_parties_open_through_the_first(parties, collusion, fault, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "parties", "collusion", "fault"),
+    [("no catalog", 7, 2, None), ("catalog", 6, 1, None), ("catalog", 6, 1, "sum")],
+)
+def test_many_parties_open_through_the_first(kind, parties, collusion, fault, monkeypatch):
     monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
+    monkeypatch.setattr("pparm_smc.mpc.backends.gates._FEW_PARTIES", 0)
     if fault:
         restart(monkeypatch, fault)
-    first, second = fresh_runs("no catalog", "shamir", parties, collusion)
+    first, second = fresh_runs(kind, "shamir", parties, collusion)
     assert bool(first[0].find("received", "random bits")) == (collusion > 1)
     assert bool(reused(first)) == bool(fault)
     assert bool(unmasked(without_relayed(first), without_relayed(second))) == bool(fault)

@@ -61,9 +61,9 @@ class Gates(ABC):
         self.quorum = range(collusion + 1)
         self.computing = range(computing)
         self.computes = net.me in self.computing
-        # Whether a public value reaches everyone through the first party. That takes a round more,
-        # but fewer messages, and no link between parties that do not compute.
-        self.relays = net.size > min(_FEW_PARTIES, 2 * collusion + 2)
+        # Whether a public value reaches everyone through the first party, for one more round and
+        # far fewer messages.
+        self.relays = net.size > _FEW_PARTIES
         self._one = np.array(one if self.computes else [], np.bool_)
 
     async def share(self, label: str, mine: Array, dealers: Sequence[int]) -> list[Shared]:
