@@ -138,9 +138,9 @@ class ShamirGates(HonestMajorityGates):
     async def _make_masks(self, words: int) -> Shared:
         """Each party deals k random planes, and mixing them gives (t + 1) k. Rounds: 1."""
         mine = Prg().array((self._planes, -(-words // len(self._mixing))), np.uint64)
-        dealt = await self.share("random bits", self.net.kept("random bits", mine), self.computing)
-        mixed = _apply(self._mixing, np.concatenate([share.swapaxes(0, 1) for share in dealt]))
-        return mixed.swapaxes(0, 1).reshape(self._planes, -1)
+        self.net.kept("random bits", mine)
+        dealt = np.concatenate(await self.share("random bits", mine, self.computing), axis=1)
+        return np.stack([_apply(self._mixing, plane).reshape(-1) for plane in dealt])
 
 
 def _apply(pattern: NDArray[np.bool_], planes: Array) -> Array:

@@ -9,7 +9,7 @@ from pparm_smc.errors import LimitError
 # Measured on a small job, without pages that processes share. Data comes on top.
 _BYTES_OF_LIBRARIES = 70e6
 _BYTES_OF_A_PARTY = 19e6
-_BYTES_TO_COMPUTE = 25e6
+_BYTES_OF_A_PAIR = 1.5e6  # that a computing party needs for each computing party
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
@@ -20,7 +20,7 @@ def check_memory(parties: int, collusion: int) -> None:
 
     def needed(parties: int, collusion: int) -> float:
         computing = min(2 * collusion + 1, parties)
-        return _BYTES_OF_LIBRARIES + parties * _BYTES_OF_A_PARTY + computing * _BYTES_TO_COMPUTE
+        return _BYTES_OF_LIBRARIES + parties * _BYTES_OF_A_PARTY + computing**2 * _BYTES_OF_A_PAIR
 
     if os.name != "posix" or needed(parties, collusion) <= (memory := machine_memory()):
         return
@@ -30,7 +30,7 @@ def check_memory(parties: int, collusion: int) -> None:
     if needed(parties, 1) <= memory:
         remedies.insert(0, "give --collusion 1")
     raise LimitError(
-        f"{parties} parties need at least {needed(parties, collusion) / 1e9:.1f} GB of memory, and "
+        f"{parties} parties need about {needed(parties, collusion) / 1e9:.1f} GB of memory, and "
         f"this machine has {memory / 1e9:.1f} GB; {', or '.join(remedies)}"
     )
 

@@ -183,7 +183,8 @@ class ClientStream:
 
     def check_silence(self) -> None:
         if not self.ended and time.monotonic() > self._last_heard + self._timeout:
-            self.error = PeerError(self.name, f"was silent for {self._timeout:g} s")
+            hint = "" if self._answered else ". Is it frozen, or is a firewall in the way?"
+            self.error = PeerError(self.name, f"was silent for {self._timeout:g} s{hint}")
 
     def close(self) -> None:
         self._orders.put(None)
