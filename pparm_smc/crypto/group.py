@@ -1,44 +1,69 @@
-"""The prime-order group ristretto255, from libsodium. Points are rows of 32 bytes."""
+"""The prime-order group secp256k1, from libsecp256k1.
+
+A point is a row of 33 bytes, in the compressed form of SEC 1. A scalar is 32 bytes, big-endian.
+Multiplications take a time that does not depend on the scalar. Hashing a message takes one that
+depends on it a little, as reading and sorting it do.
+"""
 
 import hashlib
-import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from pathlib import Path
+import secrets
+from collections.abc import Iterable
 
 import numpy as np
-import rbcl
+from btclib_secp256k1 import ecdh, ellswift, keys
 from numpy.typing import NDArray
 
 from pparm_smc.errors import InvalidValueError
 
-POINT_BYTES = 32
+POINT_BYTES = 33
 Points = NDArray[np.uint8]
 
-# rbcl unpacks libsodium to a temporary file on import, and would leave it there.
-with suppress(OSError):
-    Path(sys.modules["rbcl._sodium"].lib_path).unlink()
+_SCALAR_BYTES = 32
+_ORDER = 0xFFFFFFFF_FFFFFFFF_FFFFFFFF_FFFFFFFE_BAAEDCE6_AF48A03B_BFD25E8C_D0364141
+_IDENTITY = bytes(POINT_BYTES)  # it has no compressed form, and `multiply` refuses it
 
-random_scalar: Callable[[], bytes] = rbcl.crypto_core_ristretto255_scalar_random
-invert_scalar: Callable[[bytes], bytes] = rbcl.crypto_core_ristretto255_scalar_invert
-multiply_scalars: Callable[[bytes, bytes], bytes] = rbcl.crypto_core_ristretto255_scalar_mul
-times_generator: Callable[[bytes], bytes] = rbcl.crypto_scalarmult_ristretto255_base
-add: Callable[[bytes, bytes], bytes] = rbcl.crypto_core_ristretto255_add
-subtract: Callable[[bytes, bytes], bytes] = rbcl.crypto_core_ristretto255_sub
+
+def random_scalar() -> bytes:
+    return (1 + secrets.randbelow(_ORDER - 1)).to_bytes(_SCALAR_BYTES)
+
+
+def multiply_scalars(left: bytes, right: bytes) -> bytes:
+    return keys.prvkey_tweak_mul(left, right)
+
+
+def invert_scalar(scalar: bytes) -> bytes:
+    # The time of `pow` depends on its input, so it only sees a random multiple.
+    blind = random_scalar()
+    inverse = pow(int.from_bytes(multiply_scalars(scalar, blind)), -1, _ORDER)
+    return multiply_scalars(inverse.to_bytes(_SCALAR_BYTES), blind)
+
+
+def times_generator(scalar: bytes) -> bytes:
+    return keys.pubkey_from_prvkey(scalar)
 
 
 def multiply(scalar: bytes, point: bytes) -> bytes:
     try:
-        product: bytes = rbcl.crypto_scalarmult_ristretto255(scalar, point)
-    except RuntimeError as error:
+        return ecdh.shared_point(point, scalar)  # `keys.pubkey_tweak_mul` is not constant-time
+    except ValueError as error:
         raise InvalidValueError("a point that is not in the group") from error
-    return product
+
+
+def add(left: bytes, right: bytes) -> bytes:
+    return keys.pubkey_sum([left, right]) or _IDENTITY
+
+
+def subtract(left: bytes, right: bytes) -> bytes:
+    return add(left, keys.pubkey_negate(right))
 
 
 def hash_to_points(messages: Iterable[bytes]) -> Points:
-    """Map onto the group, so that nobody knows a relation between the points."""
+    """Map onto the group, so that nobody knows a relation between the points.
+
+    The map is SwiftEC (Chavez-Saab, Rodriguez-Henriquez and Tibouchi), as BIP 324 defines it.
+    """
     digests = (hashlib.sha512(b"pparm-smc point\0" + message).digest() for message in messages)
-    return stack(map(rbcl.crypto_core_ristretto255_from_hash, digests))
+    return stack(map(ellswift.decode, digests))
 
 
 def stack(points: Iterable[bytes]) -> Points:

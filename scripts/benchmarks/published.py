@@ -1,6 +1,6 @@
 """The published protocols on groceries. Horizontal ones mine it at 1% with three parties, as whole
 commands from the file to JSON. For those with public keys, a run in one process times every call
-into phe, gmpy2's exponentiation, pycryptodome and libsodium; all else, gmpy2's operators too,
+into phe, gmpy2's exponentiation, pycryptodome and libsecp256k1; all else, gmpy2's operators too,
 counts as ours. `zhong` and `set-intersection` are far slower, so they mine the first 200 rows at
 10% with two parties.
 """
@@ -16,7 +16,7 @@ from unittest import mock
 
 import gmpy2
 import phe
-import rbcl
+from btclib_secp256k1 import ecdh, ellswift
 from Crypto.PublicKey.ECC import EccPoint
 
 from benchmarks.harness import miners
@@ -36,7 +36,8 @@ LIBRARY_CALLS = {
     phe.util: ["getprimeover"],
     phe.PaillierPrivateKey: ["__init__", "raw_decrypt"],
     EccPoint: ["__init__", "__mul__", "__add__", "__iadd__", "__neg__"],
-    rbcl: ["crypto_scalarmult_ristretto255", "crypto_core_ristretto255_from_hash"],
+    ecdh: ["shared_point"],
+    ellswift: ["decode"],
 }
 
 

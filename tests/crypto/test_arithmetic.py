@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from pparm_smc.crypto import bits, gf2, group, shamir
+from pparm_smc.crypto import bits, gf2, shamir
 from pparm_smc.crypto.binary_field import BinaryField
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField, WordRing
-from pparm_smc.errors import InvalidValueError
 
 FIELD_BITS = [8, 14, 16, 18, 21, 22, 31, 32, 33, 43, 52]
 
@@ -117,12 +116,3 @@ def test_matrices_over_gf2():
     assert (gf2.multiply(left, gf2.solve(left, product)) == product).all()
     left[2, 7] = left[2, 3]
     assert gf2.solve(left, product) is None
-
-
-def test_the_group_is_ristretto255():
-    # The generator, from RFC 9496.
-    generator = "e2f2ae0a6abc4e71a884a961c500515f58e30b6aa582dd8db6a65945e08d2d76"
-    assert group.times_generator((1).to_bytes(32, "little")).hex() == generator
-    for invalid in (bytes(32), b"\xff" * 32):
-        with pytest.raises(InvalidValueError):
-            group.multiply(group.random_scalar(), invalid)

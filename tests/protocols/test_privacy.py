@@ -233,7 +233,7 @@ def test_names_travel_without_the_lookup(monkeypatch):
 
 
 def test_ids_travel_without_the_blinding(monkeypatch):
-    monkeypatch.setattr(tags.group, "random_scalar", lambda: (1).to_bytes(32, "little"))
+    monkeypatch.setattr(tags.group, "random_scalar", lambda: (1).to_bytes(32))
     assert planted_text_travels(traced("outer", "shamir", 3, 1, 2), world("outer", 3, 2))
 
 

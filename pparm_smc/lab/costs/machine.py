@@ -11,7 +11,16 @@ from typing import Any
 from pparm_smc.util.cores import core_count
 from pparm_smc.version import __version__
 
-_LIBRARIES = ("numpy", "grpcio", "protobuf", "cryptography", "rbcl", "phe", "gmpy2", "pycryptodome")
+_LIBRARIES = (
+    "numpy",
+    "grpcio",
+    "protobuf",
+    "cryptography",
+    "btclib-secp256k1",
+    "phe",
+    "gmpy2",
+    "pycryptodome",
+)
 
 
 def hardware() -> str:

@@ -60,7 +60,7 @@ def teach(inputs: Sequence[str]) -> Lesson:
     steps: StepTexts = {
         ("kept", "input"): StepText(
             "Private sets",
-            "Each party hashes its items to points of an elliptic-curve group. A point has 32 "
+            "Each party hashes its items to points of an elliptic-curve group. A point has 33 "
             "bytes, of which the start is shown. A hash hides nothing yet: anyone can try guesses.",
             own_items,
         ),

@@ -1,6 +1,6 @@
 """Random oblivious transfer (OT) between every ordered pair of parties.
 
-Each pair runs 128 base OTs on ristretto255, after Chou and Orlandi, with the roles reversed.
+Each pair runs 128 base OTs on secp256k1, after Chou and Orlandi, with the roles reversed.
 `crypto.iknp` then extends those to any number, with symmetric cryptography alone.
 """
 
@@ -23,7 +23,7 @@ class RandomOt:
     """The sender gets two random pads, and the receiver the one that it chose.
 
     Reveals: nothing to either. Assumes: semi-honest parties, and that Diffie-Hellman in
-    ristretto255 is hard. Rounds: 2 to start, then 1 for any number of transfers.
+    secp256k1 is hard. Rounds: 2 to start, then 1 for any number of transfers.
     """
 
     def __init__(
