@@ -1,12 +1,14 @@
 """The link to a party's own Dask cluster, and what can go wrong with it."""
 
 import asyncio
+import copy
 import logging
 import pkgutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -23,6 +25,17 @@ _SECONDS_BETWEEN_LOOKS = 1
 _FAN_IN = 8
 _LATE = "A worker that joins without pparm-smc dies at its first task; see the workers' logs"
 _INSTALL = f"pip install 'pparm-smc[dask]=={__version__}'"
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """A task's error, as its value.
+
+    Dask logs an error that a task raises, with the task's arguments, and shows both on HTTP pages
+    that ask for no certificate. Either may quote the data.
+    """
+
+    error: Exception
 
 
 class Cluster:
@@ -114,7 +127,10 @@ class Cluster:
                         f"{self._name} has had no worker for {_SECONDS_WITHOUT_WORKERS} s. {_LATE}"
                     ) from None
             else:
-                return future.result()
+                value = future.result()
+                if isinstance(value, _Failure):
+                    raise value.error
+                return value
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -134,8 +150,17 @@ class Cluster:
 
 
 def _perform(wanted: str, function: Callable[..., Any], *values: Any) -> Any:
-    _check_version("a Dask worker", __version__, wanted)
-    return function(*values)
+    """Run a task on a worker, or pass on the first failure of those that it depends on."""
+    for value in values:
+        if isinstance(value, _Failure):
+            return value
+    try:
+        _check_version("a Dask worker", __version__, wanted)
+        return function(*values)
+    except PparmError as error:
+        return _Failure(copy.copy(error))  # without its traceback, which holds the data
+    except Exception as error:  # as text, since it may not survive pickling
+        return _Failure(RunError(f"a task failed on the Dask cluster: {_first_line(error)}"))
 
 
 def _check_version(who: str, version: str, wanted: str) -> None:

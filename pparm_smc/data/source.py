@@ -1,5 +1,6 @@
 """Where a party's data is and how to read it. Imports nothing heavy."""
 
+import ipaddress
 import os
 import re
 import unicodedata
@@ -54,6 +55,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     url: str | None = None  # of a database, in place of a path
     query: str | None = None
     dask: str | None = None  # the scheduler of the cluster that reads and counts it
+    dask_private_network: bool = False  # only trusted machines can reach it, so tcp:// will do
 
     def __repr__(self) -> str:
         """Without the url, which may hold a password."""
@@ -97,6 +99,8 @@ def source_from_settings(table: dict[str, Any], where: Path) -> Source:
         return _checked({**table, "path": where.parent / os.path.expanduser(table["path"])})  # noqa: PTH111
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
+    except RecursionError as error:  # dotted keys nest to any depth
+        raise InputError(f"{where}: a value is nested too deeply") from error
 
 
 def file_type(path: str | os.PathLike[str]) -> str:
@@ -190,7 +194,7 @@ def _check_columns(source: Source) -> None:
 def _check_cluster(source: Source) -> None:
     if source.dask is None:
         return
-    if not re.fullmatch(r"(tcp|tls)://[^\s/]+:\d{1,5}", source.dask):
+    if not (address := re.fullmatch(r"(tcp|tls)://([^\s/]+):\d{1,5}", source.dask)):
         raise InputError(
             f"dask names a scheduler, as tcp://HOST:PORT or tls://HOST:PORT, not {source.dask!r}"
         )
@@ -199,6 +203,20 @@ def _check_cluster(source: Source) -> None:
             f"dask needs a Parquet file or a folder of them, and {source.path or 'data in memory'} "
             "is neither"
         )
+    if address[1] == "tcp" and not (source.dask_private_network or _is_loopback(address[2])):
+        raise InputError(
+            f"dask = {source.dask!r} is not authenticated, so whoever can reach it can read the "
+            "data and run code on this machine. Use a tls:// address or, if only trusted machines "
+            "are on that network, add dask_private_network = true"
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    """By its spelling alone: no name is resolved."""
+    try:
+        return ipaddress.ip_address(host.removeprefix("[").removesuffix("]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def _text(value: object) -> str:

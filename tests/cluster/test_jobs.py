@@ -4,7 +4,10 @@ import datetime
 import json
 import os
 import socket
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import quote
 
 import pytest
 
@@ -99,6 +102,35 @@ def test_a_bad_row_is_an_input_error_of_the_command(cluster, files, tmp_path):
     assert "orders/late/00.parquet, row 2, column 'order': the id is empty" in done.stderr
 
 
+def what_dask_shows(cluster):
+    """Its logs, and the scheduler's HTTP pages about them and about each task."""
+    with cluster.client() as link:
+        port = link.scheduler_info()["services"]["dashboard"]
+        tasks = link.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+        workers = [quote(address, safe="") for address in link.nthreads()]
+    pages = ["main/logs", *(f"logs/{w}" for w in workers), *(f"task/{quote(t)}" for t in tasks)]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    texts = [direct.open(f"http://127.0.0.1:{port}/info/{page}.html").read() for page in pages]
+    return b"".join([*texts, (cluster.folder / "log").read_bytes()]).decode()
+
+
+def test_a_bad_cell_reaches_the_party_and_no_page_or_log(cluster, tmp_path):
+    columns = {"id": [1, 2, 3, 4], "age": ["7", "8", "planted-cell", "9"]}
+    folder = write_files(tmp_path / "people", columns, files=2)
+    source = make_source(folder, id="id", bins="age=18", dask=cluster.address)
+    with pytest.raises(InputError, match="planted-cell"), read_on_cluster(source):
+        pass
+    assert "planted-cell" not in what_dask_shows(cluster)
+
+
+def test_nor_does_any_other_error_or_what_its_task_was_given(cluster):
+    with client.Cluster(cluster.address) as link:
+        failed = link.submit(int, link.submit(partial(str, "planted-value")))
+        with pytest.raises(RunError, match=r"ValueError: .*planted-value"):
+            link.gather([link.submit(abs, failed)])
+        assert "planted-value" not in what_dask_shows(cluster)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -191,6 +223,23 @@ def test_what_needs_the_rows_is_refused(files, nowhere, tmp_path, arguments, tas
 def test_bad_sources(path, address, message):
     with pytest.raises(InputError, match=message):
         make_source(path, dask=address)
+
+
+@pytest.mark.parametrize(
+    "host", ["192.0.2.1", "0.0.0.0", "[2001:db8::1]", "dask.invalid", "127.0.0.1.invalid"]
+)
+def test_plain_tcp_off_loopback_needs_a_private_network(host, monkeypatch):
+    for name in ("socket", "getaddrinfo", "gethostbyname"):
+        monkeypatch.setattr(socket, name, lambda *_: pytest.fail("it used the network"))
+    with pytest.raises(InputError, match=r"tls://.*dask_private_network = true"):
+        make_source("a.parquet", dask=f"tcp://{host}:1")
+    assert make_source("a.parquet", dask=f"tcp://{host}:1", dask_private_network=True).dask
+    assert make_source("a.parquet", dask=f"tls://{host}:1").dask
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.8.9.1", "[::1]", "localhost"])
+def test_plain_tcp_on_loopback_needs_nothing(host):
+    assert make_source("a.parquet", dask=f"tcp://{host}:1").dask
 
 
 def test_only_the_key_needs_the_extra(files, nowhere, tmp_path):
