@@ -12,7 +12,9 @@ from pparm_smc.util.text import printable
 @click.command("randomize")
 @click.argument("data")
 @click.option("--keep", required=True, metavar="P", help="The chance that a bit stays, as 0.9.")
-@click.option("--catalog", metavar="FILE", help="Public item names.  [default: the data's own]")
+@click.option(
+    "--catalog", metavar="FILE", help="Public item names.  [default: those in 10 or more records]"
+)
 @click.option(
     "-o", "--output", type=Path, required=True, metavar="FILE", help="The baskets to write."
 )

@@ -108,6 +108,23 @@ def test_a_failure_writes_nothing_unless_allowed():
     assert Path("out.dat").exists()
 
 
+@pytest.mark.parametrize(
+    ("rows", "patterns", "algorithm"),
+    [
+        ("a b\na b c\n", "a, b", "aggregate"),
+        ("a b\n#empty\n", "a, b", "aggregate"),
+        ("a b\na\n", "a\nb", "guided"),
+    ],
+)
+def test_an_empty_release_is_never_written(rows, patterns, algorithm):
+    Path("data.dat").write_text(rows)
+    Path("s.txt").write_text(patterns)
+    line = f"hide data.dat --sensitive s.txt --min-support 50% --algorithm {algorithm} -o out.dat"
+    with pytest.raises(RunError, match=f"{algorithm} left no item in any row"):
+        run(f"{line} --allow-visible")
+    assert not Path("out.dat").exists()
+
+
 def test_a_pattern_that_is_not_visible_is_reported_and_costs_no_edit():
     Path("s.txt").write_text("a, d\nd -> *\n")
     result = run(f"{HIDE} --min-confidence 0.5 --algorithm minfia -o out.dat")

@@ -95,18 +95,34 @@ def test_the_output_has_no_order_or_column_that_tells_true_items(tmp_path):
 
 def test_records_come_out_by_id_since_their_place_can_tell_their_items():
     nearly_one = 1 - Fraction(1, 10**30)
-    assert list(randomize({"2": ["a"], "1": ["b"]}, keep=nearly_one).baskets) == [["b"], ["a"]]
+    noisy = randomize({"2": ["a"], "1": ["b"]}, keep=nearly_one, catalog=["a", "b"])
+    assert list(noisy.baskets) == [["b"], ["a"]]
 
 
 def test_a_catalog_keeps_the_datas_own_names_out():
     result = randomize([["a", "rare"], *[["a"]] * 400], keep=0.6, catalog=["a", "absent"])
     assert {item for row in result.baskets for item in row} == {"a", "absent"}
     assert result.notes == ["items left out, as they are not in the catalog: 1"]
-    assert "names all 2 items" in randomize([["a", "rare"], ["a"]], keep=0.6).notes[0]
+
+
+def test_without_a_catalog_rare_items_are_left_out(tmp_path):
+    rows = [["once", "ten"], *[["nine", "nine", "ten"]] * 9, *[["a"]] * 400]
+    result = randomize(rows, keep=0.6, output=tmp_path / "out.dat")
+    assert result.baskets.names == ["a", "ten"]
+    assert set((tmp_path / "out.dat").read_text().split()) == {"a", "ten", "#empty"}
+    assert "leaves out 2 rarer ones" in result.notes[0]
+    measured = evaluate_estimates(rows, tmp_path / "out.dat", keep=0.6, min_count=9)
+    assert measured.privacy == result.privacy
+    assert measured.false_negatives >= 2 / 4  # nine, and nine with ten
+
+
+def test_data_that_has_only_rare_items_needs_a_catalog():
+    with pytest.raises(InputError, match=r"no item is in 10 or more records.*catalog"):
+        randomize([["a"]] * 9, keep=0.9)
 
 
 def test_privacy_is_reported():
-    privacy = randomize([[str(item)] for item in range(100)], keep="90%").privacy
+    privacy = randomize([[str(item)] for item in range(100)] * 10, keep="90%").privacy
     assert privacy.privacy_percent == pytest.approx(83.33, abs=0.005)
     assert privacy.epsilon_per_bit == pytest.approx(math.log(9))
 
@@ -144,7 +160,7 @@ def test_a_useless_keep_is_refused(keep):
 
 def test_too_many_bits_are_refused_before_any_work():
     with pytest.raises(LimitError, match="`catalog`"):
-        randomize([[str(item)] for item in range(101_000)], keep=0.9)
+        randomize([[str(row // 10)] for row in range(320_000)], keep=0.9)
 
 
 def test_unrelated_data_is_refused():

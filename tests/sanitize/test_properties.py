@@ -56,8 +56,8 @@ def test_after_success_nothing_sensitive_is_found(algorithm, rows, support, conf
             min_confidence=confidence,
             algorithm=algorithm.name,
         ).baskets
-    except RunError:
-        assert algorithm.edit == "inserts"  # only these can run out of rows
+    except RunError as error:  # only these can run out of rows
+        assert algorithm.edit == ("drops rows" if "no item" in str(error) else "inserts")
         return
     assert not found(after, least(after, support), confidence) & set(sensitive)
     if algorithm.edit == "drops rows":

@@ -67,7 +67,8 @@ def hide(
     """Edit the data so that a miner at these thresholds finds no sensitive pattern.
 
     The result is mined again. If a pattern still shows, this raises `RunError` and writes nothing,
-    unless `allow_visible`. `output` gets a file's own layout, and data in memory as baskets.
+    unless `allow_visible`. It always does so if no item is left. `output` gets a file's own layout,
+    and data in memory as baskets.
     """
     thresholds = Thresholds.take(reading)
     chosen = registry.find_algorithm(algorithm)
@@ -79,6 +80,11 @@ def hide(
             check_rewrite(original.source, Path(output))
     before, patterns = _prepare(original, sensitive, thresholds)
     sanitized = _sanitize(chosen, before, patterns, options, original.layout)
+    if not len(sanitized.baskets.items):
+        way_on = "Hide fewer patterns, or at higher thresholds"
+        if chosen.name != DEFAULT:
+            way_on += ", or try the default algorithm, which deletes only what it must"
+        raise RunError(f"{chosen.name} left no item in any row. Nothing was written. {way_on}")
     evaluation = measure(before, sanitized.baskets, patterns, sanitized.kept_rows)
     notes = list(sanitized.notes)
     if evaluation.never_visible:

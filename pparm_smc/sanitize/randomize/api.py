@@ -29,6 +29,10 @@ from pparm_smc.util.options import keywords
 
 Catalog = str | os.PathLike[str] | Iterable[object]
 
+# Flipping hides which records have an item, but not that some do. Without a catalog, an item is
+# named only if this many have it, as small cells are suppressed in published tables.
+MIN_RECORDS_TO_NAME = 10
+
 
 @dataclass(frozen=True)
 class Randomized:
@@ -46,7 +50,9 @@ def randomize(
     output: str | os.PathLike[str] | None = None,
     **reading: Any,
 ) -> Randomized:
-    """Flip each bit with probability 1 - keep, over the catalog's items or else the data's.
+    """Flip each bit with probability 1 - keep, over the catalog's items.
+
+    Without a catalog, the items are those that at least 10 records have.
 
     `output` gets baskets whatever the input's layout: ids and other columns are not randomised,
     and would tell true items from flipped ones.
@@ -57,10 +63,12 @@ def randomize(
         check_output(Path(output), original.files(catalog))
     baskets = _universe(original, catalog)
     if catalog is None:
-        rare = int(np.count_nonzero(baskets.item_counts() == 1))
+        baskets = _without_rare_items(baskets)
+        rare = len(original.baskets.names) - len(baskets.names)
         notes = [
-            f"the output names all {len(baskets.names):,} items of the data, {rare:,} of them from "
-            "a single row; with --catalog it shows nothing about which items occur"
+            f"the output names the {len(baskets.names):,} items that at least "
+            f"{MIN_RECORDS_TO_NAME} records have, and leaves out {rare:,} rarer ones; with "
+            "--catalog it shows nothing about which items occur"
         ]
     else:
         outside = len(set(original.baskets.names).difference(baskets.names))
@@ -128,12 +136,24 @@ def evaluate_estimates(
         )
     estimated = mine_estimates(shown, chance, least, thresholds.max_length)
     overall, *by_length = errors(mine_baskets(true, least, thresholds.max_length), estimated)
-    privacy, changed = MaskPrivacy.of(true, chance), changes(true, shown)
+    # Rare items that were left out count as errors and changes, but had no bits to flip.
+    flipped = true.select(shown.names) if catalog is None else true
+    privacy, changed = MaskPrivacy.of(flipped, chance), changes(true, shown)
     return MaskAccuracy(**vars(overall), **vars(changed), by_length=by_length, privacy=privacy)
 
 
 def _universe(original: Dataset, catalog: Catalog | None) -> Baskets:
-    """The rows to randomise, over the items whose bits they have."""
+    """The rows in the order of the output, over the catalog's items if there is one."""
     names = load_catalog(catalog, original.source.encoding)
     baskets = original.baskets if names is None else original.baskets.select(sorted(set(names)))
     return in_public_order(baskets)
+
+
+def _without_rare_items(baskets: Baskets) -> Baskets:
+    common = np.flatnonzero(baskets.item_counts() >= MIN_RECORDS_TO_NAME)
+    if not len(common):
+        raise InputError(
+            f"no item is in {MIN_RECORDS_TO_NAME} or more records, and naming a rarer one could "
+            "give its records away. List the items that may be named with --catalog FILE"
+        )
+    return baskets.select([baskets.names[item] for item in common])

@@ -1,6 +1,6 @@
 """Keep each bit, the zeros too, with a stated probability, and otherwise flip it.
 
-Reveals: the number and order of the rows, the names of all items, and each bit up to the odds
+Reveals: the number and order of the rows, the items' names, and each bit up to the odds
 keep : (1 - keep). The coins come from the operating system: whoever knew them could undo it all.
 """
 

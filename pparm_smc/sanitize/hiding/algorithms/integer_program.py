@@ -7,6 +7,8 @@ that an itemset loses is a sum of variables.
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future
+from threading import Thread
 from typing import NamedTuple
 
 import highspy
@@ -76,12 +78,33 @@ class IntegerProgram:
         highs.passModel(model)
         if start is not None:
             highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-        highs.run()
+        _run_interruptibly(highs)
         status = highs.getModelStatus()
         proven = status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible)
         if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
             return Solution(None, proven)
         return Solution(np.rint(highs.getSolution().col_value).astype(np.int64), proven)
+
+
+def _run_interruptibly(highs: highspy.Highs) -> None:
+    """Python handles Ctrl-C and SIGTERM only between calls, so the solver runs in another thread.
+
+    HiGHS can take seconds to notice that it is cancelled, so nothing waits for it to stop.
+    """
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(highs.run())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    highs.HandleUserInterrupt = True
+    try:
+        Thread(target=run, daemon=True).start()
+        outcome.result()
+    finally:
+        highs.cancelSolve()  # type: ignore[no-untyped-call]
 
 
 class DeletionProgram(IntegerProgram):
