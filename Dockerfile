@@ -7,11 +7,13 @@ LABEL pparm-smc.stage=build
 ARG PIP_OPTIONS=
 COPY . /src
 RUN python3 -m venv /opt/pparm && /opt/pparm/bin/pip install --no-cache-dir ${PIP_OPTIONS} /src
+# COPY keeps the checkout's permissions, which may shut out other users.
+RUN install -m 755 /src/scripts/compose-entry /opt/pparm/bin/ && chmod -R a+rX /opt/pparm
 
 FROM ${BASE_IMAGE}
+LABEL pparm-smc.stage=run
 RUN useradd --uid 10001 party && install -d -o party /party /cards
 COPY --from=build /opt/pparm /opt/pparm
-COPY --from=build /src/scripts/compose-entry /usr/local/bin/
 ENV PATH=/opt/pparm/bin:$PATH
 USER 10001
 HEALTHCHECK --interval=5s --timeout=20s --start-period=60s CMD ["pparm", "party", "health", "/party"]

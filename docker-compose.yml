@@ -13,7 +13,9 @@ x-party: &party
       PIP_OPTIONS: ${PPARM_PIP_OPTIONS:-}
   entrypoint: [compose-entry, serve]
   read_only: true
-  tmpfs: ["/tmp:exec"] # the library of the elliptic-curve group is unpacked there
+  tmpfs: [/tmp]
+  # The group that may read parties/, if not everyone may. scripts/compose sets it.
+  group_add: ["${PPARM_DATA_GID:-10001}"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   networks: [hospitals]
