@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pparm_smc.cli.hide import prompt_exit
 from pparm_smc.cli.options import (
     json_option,
     print_json,
@@ -88,7 +89,8 @@ def _compare(data: str, source: dict[str, Any], given: dict[str, Any]) -> Any:
         if sys.stderr.isatty():
             click.echo(f"Trying {name}", err=True)
 
-    comparison = compare_hiding(data, algorithms=algorithms, on_start=show, **given, **source)
+    with prompt_exit():
+        comparison = compare_hiding(data, algorithms=algorithms, on_start=show, **given, **source)
     if plot:
         comparison.plot(plot)
     return comparison

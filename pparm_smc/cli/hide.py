@@ -1,6 +1,11 @@
 """`pparm hide`."""
 
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Timer
 from typing import Any
 
 import click
@@ -15,6 +20,21 @@ from pparm_smc.cli.options import (
     use_one_blas_thread,
 )
 from pparm_smc.util.text import printable
+
+_SECONDS_TO_EXIT = 0.5
+
+
+@contextmanager
+def prompt_exit() -> Iterator[None]:
+    """After Ctrl-C or SIGTERM has unwound the block, do not wait long for a solver's thread."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit) as stop:
+        status = getattr(stop, "code", 128 + signal.SIGINT)
+        timer = Timer(_SECONDS_TO_EXIT, os._exit, [status])
+        timer.daemon = True
+        timer.start()
+        raise
 
 
 def _list_algorithms(context: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -63,7 +83,8 @@ def command(data: str, source: dict[str, Any], as_json: bool, **options: Any) ->
     use_one_blas_thread()
     from pparm_smc.sanitize.hiding.api import hide
 
-    hidden = hide(data, **options, **source)
+    with prompt_exit():
+        hidden = hide(data, **options, **source)
     print_notes(hidden.notes)
     click.echo(printable(f"Wrote {options['output']}"), err=True)
     if as_json:

@@ -7,8 +7,7 @@ that an itemset loses is a sum of variables.
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import Future
-from threading import Thread
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import highspy
@@ -89,22 +88,16 @@ class IntegerProgram:
 def _run_interruptibly(highs: highspy.Highs) -> None:
     """Python handles Ctrl-C and SIGTERM only between calls, so the solver runs in another thread.
 
-    HiGHS can take seconds to notice that it is cancelled, so nothing waits for it to stop.
+    HiGHS can take seconds to notice that it is cancelled. The caller does not wait for that, but
+    Python's exit does: a daemon thread would crash it.
     """
-    outcome: Future[object] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(highs.run())
-        except Exception as error:
-            outcome.set_exception(error)
-
     highs.HandleUserInterrupt = True
+    pool = ThreadPoolExecutor(1)
     try:
-        Thread(target=run, daemon=True).start()
-        outcome.result()
+        pool.submit(highs.run).result()
     finally:
         highs.cancelSolve()  # type: ignore[no-untyped-call]
+        pool.shutdown(wait=False)
 
 
 class DeletionProgram(IntegerProgram):
