@@ -14,6 +14,7 @@ Items have no names until they are opened, so they come in stages, each searched
 If that gives fewer than K itemsets, they all are certain, and the next stage goes lower.
 """
 
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -59,10 +60,8 @@ async def find_top(party: Party, session: Session, goal: Goal, find_items: FindI
             sums = await candidates.sums()
         while True:
             with net.phase("level", 1):
-                most = 2 * max(top, good) // 3
-                chosen = await selection.select(
-                    session, sums, lambda _, most=most: most, lowest, certain, guess=lowest
-                )
+                most = partial(_items_at_once, max(top, good))
+                chosen = await selection.select(session, sums, most, lowest, certain, guess=lowest)
                 threshold = max(min(chosen.threshold, certain - 1), lowest)
                 items = await candidates.reaching(threshold)
             stage = _Stage(party, session, Goal(goal.transactions, threshold), items, certain)
@@ -74,6 +73,11 @@ async def find_top(party: Party, session: Session, goal: Goal, find_items: FindI
             if certain == lowest:
                 break
     raise AssertionError("the descent ends at the minimum count")
+
+
+def _items_at_once(allowance: int, above_all: int) -> int:
+    """Longer itemsets need some of the room for doubt."""
+    return 2 * allowance // 3
 
 
 class _Counted:
@@ -152,6 +156,7 @@ class _Stage:
                 return await self._recall(candidates)
             # Antecedents are counted only now.
             counts = await release.counts(self._session, items.ring, await items.shares(candidates))
+            assert counts is not None
             self.opened = np.append(self.opened, counts)
             return Verdict(np.ones(len(candidates), np.bool_), counts)
 
