@@ -24,6 +24,7 @@ MIN_ALPHA = 1e-100
 MAX_NAMED_ITEMS = 10_000  # of each of --target, --exclude and --contains
 MAX_CONDITIONS = 100
 MAX_ANCESTORS = 200  # of one item in a taxonomy
+MAX_ANCESTRY = 2_000_000  # the same, summed over all sets of siblings
 MAX_PRIVATE_ITEMSETS = 50_000  # that a private job follows up; it keeps the commonest
 MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with each
 MAX_DUMMY_IDS = 1_000_000  # at one of them

@@ -70,8 +70,10 @@ class Baskets:
 
     def select(self, names: Sequence[str]) -> "Baskets":
         """The same rows over exactly `names`: sorted, distinct, and not all held here."""
-        if self.names == list(names):
-            return self
+        return self if self.names == list(names) else self.recoded(names)
+
+    def recoded(self, names: Sequence[str]) -> "Baskets":
+        """`select`, in a time that does not tell whether any item was dropped."""
         code = {name: index for index, name in enumerate(names)}
         recode = np.array([code.get(name, -1) for name in self.names], dtype=np.int32)
         offsets = np.zeros_like(self.offsets)

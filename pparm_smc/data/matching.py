@@ -80,17 +80,17 @@ def respelled(spellings: Mapping[str, str], baskets: Baskets) -> Baskets:
     names = sorted(set(renamed))
     code = {name: number for number, name in enumerate(names)}
     items = np.array([code[name] for name in renamed], np.int64).take(baskets.items)
-    return regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
+    return _regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
 
 
 def merged_by_id(baskets: Baskets, ids: Sequence[str]) -> Baskets:
     """Give the records these ids, and unite those that then have the same one."""
     row_of = {one: row for row, one in enumerate(dict.fromkeys(ids))}
     rows = np.array([row_of[one] for one in ids], np.int64)
-    return regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
+    return _regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
 
 
-def regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
+def _regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
     """Put `items` in place of the baskets' own, each in its new row, in order and only once."""
     width = max(len(baskets.names), 1)
     cells = np.sort(new_rows.repeat(np.diff(baskets.offsets)) * width + items)

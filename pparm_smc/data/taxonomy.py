@@ -1,11 +1,13 @@
 """Records with the ancestors of their items, as in Srikant and Agrawal's generalised rules."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.matching import as_listed, regrouped
+from pparm_smc.data.matching import as_listed
+from pparm_smc.data.reading.builder import Builder, tidy
 from pparm_smc.util.arrays import offsets_of, ranges
 from pparm_smc.util.taxonomy import Ancestry
 
@@ -24,7 +26,11 @@ def extended(ancestors: Mapping[str, frozenset[str]], baskets: Baskets) -> Baske
     code = {name: number for number, name in enumerate(names)}
     members = np.array([code[name] for lineage in lineages for name in lineage], np.int32)
     sizes = np.array(list(map(len, lineages)), np.int64)
-    added = sizes[baskets.items]
-    items = members[ranges(offsets_of(sizes)[baskets.items], added)]
-    rows = Baskets(names, offsets_of(added)[baskets.offsets], items, baskets.ids, baskets.header)
-    return regrouped(rows, np.arange(len(baskets)), len(baskets), items)
+    starts, builder = offsets_of(sizes), Builder()
+    for _, bounds, items in baskets.blocks():
+        # Siblings share ancestors, so each block drops its repeats before the next is made.
+        added = sizes[items]
+        codes = members[ranges(starts[items], added)]
+        block = tidy(Baskets(names, offsets_of(added)[bounds], codes))
+        builder.add(np.diff(block.offsets), block.items)
+    return replace(builder.loose(names), ids=baskets.ids, header=baskets.header)

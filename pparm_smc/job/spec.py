@@ -143,6 +143,10 @@ class Job(Question):
         return _ancestry(self.taxonomy or ())
 
     @property
+    def parents(self) -> list[str]:
+        return sorted({parent for _, parent in self.taxonomy or ()})
+
+    @property
     def row_filter(self) -> RowFilter:
         """How a party with a file of its own applies `where`."""
         return RowFilter(

@@ -15,7 +15,7 @@ from pparm_smc.mining.itemsets import Candidates, Itemsets, Mask
 from pparm_smc.mining.rules import RuleShape
 from pparm_smc.util.taxonomy import Ancestry
 
-# The party that holds each item of a vertical job. An ancestor may have several.
+# The party that holds each item of a vertical job. An ancestor has a list of them.
 Owners = Mapping[str, str | list[str]]
 
 
@@ -76,6 +76,16 @@ class Constraints:
             holders = np.bitwise_or.reduce(self._holders[itemsets], axis=1)
             wanted &= (np.bitwise_count(holders) > 1) & (length > 1)
         return wanted
+
+    @property
+    def is_satisfiable(self) -> bool:
+        """False if the question wants no itemset of these items at all."""
+        question = self.question
+        return bool(
+            len(self.names) >= (question.min_length or 1)
+            and (not question.contains or self._required.any())
+            and (not question.across_parties or np.bitwise_or.reduce(self._holders).bit_count() > 1)
+        )
 
     def wanted(self, itemsets: Itemsets) -> Mask:
         return np.concatenate([np.zeros(0, np.bool_), *map(self.wants, itemsets.levels)])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.errors import InputError
-from pparm_smc.util.arrays import Indexes, KeyIndex, fold, objects, offsets_of
+from pparm_smc.util.arrays import Indexes, KeyIndex, fold, objects, offsets_of, row_keys
 
 # One itemset a row. Items ascend within a row, and rows are in lexicographic order.
 Candidates = NDArray[np.int32]
@@ -106,6 +106,17 @@ class Itemsets:
     @cached_property
     def lattice(self) -> "Lattice":
         return Lattice(self)
+
+    def has_all_subsets(self) -> bool:
+        width, below = len(self.names), np.zeros(1, np.int64)  # the key of the empty itemset
+        for length, level in enumerate(self.levels, 1):
+            if level.shape[1] != length or (level[:, 1:] <= level[:, :-1]).any():
+                return False
+            for keys in (row_keys(np.delete(level, j, axis=1), width) for j in range(length)):
+                if (below.take(below.searchsorted(keys), mode="clip") != keys).any():
+                    return False
+            below = row_keys(level, width)
+        return True
 
     def with_subsets(self, chosen: Mask) -> Mask:
         """The chosen itemsets and all their subsets."""

@@ -45,9 +45,9 @@ class JointItems(NamedTuple):
         mine = [name for _, its, name in items if net.me in its]
         return cls([name for name, _, _ in items], [its for _, its, _ in items], mine)
 
-    def owners(self, net: Network) -> Owners:
+    def owners(self, net: Network, shared: Collection[str] = ()) -> Owners:
         return {
-            name: net.names[its[0]] if len(its) == 1 else [net.names[party] for party in its]
+            name: [net.names[party] for party in its] if name in shared else net.names[its[0]]
             for name, its in zip(self.names, self.holders, strict=True)
         }
 

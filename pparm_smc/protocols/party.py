@@ -65,8 +65,7 @@ class Party:
     @cached_property
     def ancestors(self) -> frozenset[str]:
         """The taxonomy's parents that are mined. Vertically, only these can have several owners."""
-        parents = sorted({parent for _, parent in self.job.taxonomy or ()})
-        return frozenset(preparation.without_excluded(self.job, parents))
+        return frozenset(preparation.without_excluded(self.job, self.job.parents))
 
     async def session(self) -> Session:
         """Start the gates that the protocol's row names, for the job's collusion bound."""

@@ -25,30 +25,40 @@ _MOST_CHECKED = 10  # of the items that an option names, for a slip of the pen
 def prepared(
     job: Job, records: Held, owner: str | None = None, note: Callable[[str], None] = lambda _: None
 ) -> Held:
-    """The records over the items that the job mines. `owner` names a vertical party."""
+    """The records over the items that the job mines. `owner` names a vertical party.
+
+    A peer chooses the options, so in a private job each step takes its time whether or not this
+    party has the items that it names.
+    """
+    is_private = job.epsilon is not None
     if job.catalog is not None:
         as_read = set(records.names)
-        records = as_listed(records, job.catalog) if job.has_loose_items else records
+        if job.has_loose_items:
+            records = as_listed(records, job.catalog, always=is_private)
         if respelled := len(as_read.difference(records.names)):
             note(f"{respelled:,} of its items are spelled otherwise in the catalog")
         listed = sorted(set(job.catalog).intersection(records.names))
         if outside := len(records.names) - len(listed):
             note(f"{outside:,} of its items are not in the catalog, and are not mined")
-        records = _selected(records, listed)
-    elif job.has_loose_items and job.epsilon is None:
+        if outside or is_private:
+            records = _selected(records, listed)
+    elif job.has_loose_items and not is_private:
         # Which spelling is commonest depends on other records, so a private job does without.
         records = with_commonest_spellings(records)
 
-    everything = records.names
     # An excluded item gives a record no ancestors, and an ancestor can be excluded too.
-    records = _selected(records, without_excluded(job, records.names, owner))
+    everything = records.names
+    if job.exclude:
+        records = _selected(records, without_excluded(job, records.names, owner))
     if job.taxonomy:
-        if ancestors := _ancestors_of(job, records.names):
-            records = _mapped(records, partial(taxonomy.extended, ancestors))
-            everything = [*everything, *records.names]
-            records = _selected(records, without_excluded(job, records.names, owner))
-        else:
+        if job.match != "exact":  # an item may be a parent as well
+            records = as_listed(records, job.parents, always=is_private)
+        if not (ancestors := _ancestors_of(job, records.names)):
             note("none of its items has a parent in the taxonomy")
+        records = _mapped(records, partial(taxonomy.extended, ancestors))
+        everything = [*everything, *records.names]
+        if job.exclude:
+            records = _selected(records, without_excluded(job, records.names, owner))
     for option in ITEM_OPTIONS if job.partition == "horizontal" else ():
         for pattern in (getattr(job, option) or ())[:_MOST_CHECKED]:
             if not matching.named_by([pattern], everything, loosely=job.match != "exact").any():
@@ -58,7 +68,8 @@ def prepared(
 
 def mined_names(job: Job, names: Sequence[str]) -> list[str]:
     """What `prepared` makes of these names."""
-    names = without_excluded(job, names)
+    spellings = {} if job.match == "exact" else matching.as_listed(names, job.parents)
+    names = [spellings.get(name, name) for name in without_excluded(job, names)]
     return without_excluded(job, sorted(set(names).union(*_ancestors_of(job, names).values())))
 
 
@@ -73,10 +84,12 @@ def with_commonest_spellings(records: Held) -> Held:
     return as_listed(records, list(commonest.values()))
 
 
-def as_listed(records: Held, names: Sequence[str]) -> Held:
+def as_listed(records: Held, names: Sequence[str], *, always: bool = False) -> Held:
     """The records with their items under these spellings, where they match loosely."""
     spellings = matching.as_listed(records.names, names)
-    return _mapped(records, partial(matching.respelled, spellings)) if spellings else records
+    if not spellings and not always:
+        return records
+    return _mapped(records, partial(matching.respelled, spellings))
 
 
 def _ancestors_of(job: Job, names: Sequence[str]) -> Ancestry:
@@ -84,9 +97,8 @@ def _ancestors_of(job: Job, names: Sequence[str]) -> Ancestry:
 
 
 def _selected(records: Held, names: list[str]) -> Held:
-    if len(names) == len(records.names):
-        return records
-    return cast("Held", replace(records.select(names), header=records.header))
+    selected = records.recoded(names) if isinstance(records, Baskets) else records.select(names)
+    return cast("Held", replace(selected, header=records.header))
 
 
 def _mapped(records: Held, change: Callable[[Baskets], Baskets]) -> Held:

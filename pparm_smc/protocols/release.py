@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.errors import PublicLimitError, RefusedError
 from pparm_smc.job.spec import Job
-from pparm_smc.job.thresholds import simplest_ratio
+from pparm_smc.job.thresholds import minimum_count, simplest_ratio
 from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Counts, Mask
@@ -133,7 +133,7 @@ class Release:
             )
         min_count = self._job.count_for(transactions)
         if self._job.min_support is None and self._job.min_count is None:
-            min_count = max(min_count, self._floor)
+            min_count = minimum_count(transactions, None, self._floor)
         self._goal = Goal(transactions, min_count)
         self.bounds.check_goal(self._goal)
         return self._goal

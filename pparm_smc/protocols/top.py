@@ -122,7 +122,7 @@ class _Stage:
     async def run(self) -> None:
         net, release = self._party.net, self._party.release
         session, ring, guess = self._session, self._items.ring, self._threshold
-        while len(shares := await self._find_frontier()):
+        while self._constraints.is_satisfiable and len(shares := await self._find_frontier()):
             net.report(Progress(f"finding the top {self._top:,}: {len(self.opened):,} itemsets"))
             if len(shares) <= self._step(self._certain):  # too few to need counting
                 verdict = await release.frequent(session, ring, shares, self._threshold)

@@ -95,12 +95,15 @@ class _Own(ItemCandidates):
         net, release = self.party.net, self.party.release
         release.declare_result()
         release.declare(OWNERS, "frequent items")
+        if self.party.ancestors:
+            release.declare("which parties have any item under each frequent ancestor")
         held = await broadcast_names(net, "frequent items", mine)
         items = JointItems.of(net, held, shared=self.party.ancestors)
         counter = self.make_counter(items.holders, items.mine, release.largest_share)
         singles = np.arange(len(items.names), dtype=np.int32)[:, None]
         counts = await release.counts(self.session, counter.ring, await counter.count(singles))
-        return FrequentItems(items.names, counts, counter.ring, counter.count, items.owners(net))
+        owners = items.owners(net, self.party.ancestors)
+        return FrequentItems(items.names, counts, counter.ring, counter.count, owners)
 
 
 @dataclass(frozen=True)

@@ -107,8 +107,11 @@ def recut(result: Filtered, **typed: Any) -> Filtered:
     question.check_question(hidden=result.supports_hidden, estimated=result.estimated)
     _check_answerable(result, before, Question(**asked))
 
-    details = result.details | question.summary()
-    return replace(answered(result, question), details=details_of(details))
+    answer = answered(result, question)
+    was_cut = before.top and result.min_count > question.count_for(result.transactions)
+    if was_cut and np.count_nonzero(answer.chosen) < asked.get("top", 0):
+        _refuse(f"holds only the top {before.top:,}, which leave fewer than {asked['top']:,}")
+    return replace(answer, details=details_of(result.details | question.summary()))
 
 
 def details_of(summary: dict[str, Any]) -> dict[str, Any]:
@@ -138,8 +141,6 @@ def _check_answerable(result: Contents, before: Question, asked: Question) -> No
         _refuse(f"has a minimum count of {result.min_count:,}, and lacks what has only {least:,}")
     if least is not None and least > result.min_count and result.supports_hidden:
         _refuse("has hidden supports, so it cannot be cut at another threshold")
-    if before.top and (asked.top or 0) > before.top:
-        _refuse(f"holds only the top {before.top:,}")
     if before.max_length and (asked.max_length or 0) > before.max_length:
         _refuse(f"lacks itemsets of more than {before.max_length} items")
     if before.min_length and (asked.min_length or before.min_length) < before.min_length:

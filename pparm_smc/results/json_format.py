@@ -132,6 +132,11 @@ class _Privacy(msgspec.Struct):
     warnings: list[str]
 
 
+class _Overlap(msgspec.Struct):
+    parties: list[str]
+    records: int
+
+
 class _Cost(msgspec.Struct):
     """The part of the cost that the table prints."""
 
@@ -170,7 +175,10 @@ def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
         msgspec.convert(stored.privacy, _Privacy | None)
         extra = [key for key in members if key not in _Stored.__struct_fields__]
         details = {key: msgspec.json.decode(members[key]) for key in extra}
+        msgspec.convert(details.get("overlaps", []), list[_Overlap])
         found, rules, listed = _arrays(stored)
+        if stored.only is None and not found.has_all_subsets():
+            raise ValueError("it has an itemset without one of its subsets")
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{source}: is not a pparm result: {error}") from error
     fields = msgspec.structs.asdict(stored)

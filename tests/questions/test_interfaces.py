@@ -41,6 +41,15 @@ def test_a_private_job_mines_ancestors():
     assert dict(result.itemsets) == pytest.approx(oracle.answer(ROWS, **asked)[0], abs=40)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"match": "loose"}, {"catalog": ["milk", "Dairy"]}, {"epsilon": 100}]
+)
+def test_an_item_that_is_a_parent_in_another_case_is_that_parent(options):
+    rows = [["milk"]] * 300 + [["Dairy"]] * 600
+    result = mine_in_memory([rows] * 3, taxonomy={"milk": "dairy"}, min_count=200, **options)
+    assert dict(result.itemsets) == pytest.approx({("dairy",): 2700, ("milk",): 900}, abs=10)
+
+
 def test_private_owners_keep_their_ancestors_apart():
     parts = [dict.fromkeys(range(300), "a"), dict.fromkeys(range(300), "b"), {0: "z"}]
     parts = [{one: [item] for one, item in part.items()} for part in parts]

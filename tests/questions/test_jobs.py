@@ -47,9 +47,9 @@ def test_vertical(seed):
     )
     stored = Result.from_json(result.to_json())
     assert cases.contents(stored) == cases.contents(result)
+    parents = {parent for _, parent in asked.get("taxonomy", ())}
     assert stored.owners == {
-        name: owners[name][0] if len(owners[name]) == 1 else owners[name]
-        for name in result.found.names
+        name: owners[name] if name in parents else owners[name][0] for name in result.found.names
     }
 
 

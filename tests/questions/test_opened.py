@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from pparm_smc import RefusedError
 from pparm_smc.protocols.release import Bounds, Release
 from tests import oracle
 from tests.protocols.cases import mine_in_memory, pooled
@@ -94,3 +95,21 @@ def test_the_top_never_goes_below_any_partys_minimum_count(kind, monkeypatch):
     result = mine_in_memory(parts, top=10_000, trace=True, **options)
     assert cases.contents(result)[0] == oracle.frequent_itemsets(rows, 25, 5)
     assert result.min_count == 25 <= min(opened(result, "counts"))
+
+
+@every_kind
+def test_a_minimum_count_above_all_records_opens_no_item(kind, monkeypatch):
+    def release(net, job, bounds):
+        return Release(net, job, Bounds(min_count=10))
+
+    monkeypatch.setattr("pparm_smc.runtime.local.party.Release", release)
+    parts, options, _ = deal([["a"], ["a", "rare"], ["a"]], kind)
+    with pytest.raises(RefusedError, match="at least 10"):
+        mine_in_memory(parts, top=3, **options)
+
+
+def test_a_top_that_nothing_can_meet_opens_only_items():
+    parts, options, rows = deal(skewed(), "catalog")
+    result = mine_in_memory(parts, top=1, contains="spare", trace=True, **options)
+    assert not result.itemsets
+    assert set(opened(result, "counts")) == set(oracle.frequent_itemsets(rows, 1, 1).values())

@@ -75,7 +75,8 @@ def test_stored_rules_are_filtered_where_none_can_be_made(options):
         ({}, {"min_count": 3}, "minimum count of 4"),
         ({}, {"min_support": "0.1%"}, "minimum count of 4"),
         ({}, {"across_parties": True}, "does not name the owners"),
-        ({"top": 5}, {"top": 6}, "only the top 5"),
+        ({"top": 5}, {"top": 500}, "only the top 5"),
+        ({"top": 3}, {"top": 3, "min_length": 5}, "only the top 3"),
         ({"max_length": 2}, {"max_length": 3}, "more than 2 items"),
         ({"min_length": 3}, {"min_length": 2}, "fewer than 3 items"),
         ({"target": "k=*"}, {"target": "a"}, "only patterns for k=*"),
@@ -129,6 +130,21 @@ def test_every_form_has_the_p_values(tmp_path):
     header, *lines = (tmp_path / "r.csv").read_text().splitlines()
     assert header.endswith(",p_value")
     assert values == [float(line.rpartition(",")[2]) for line in lines if line.startswith("rule")]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda saved: saved["itemsets"].pop(0),
+        lambda saved: saved["itemsets"].pop(len(cases.ITEMS)),
+        lambda saved: saved.update(overlaps=[1]),
+    ],
+)
+def test_an_edited_result_is_refused(edit):
+    saved = json.loads(stored(min_confidence=None).to_json())
+    edit(saved)
+    with pytest.raises(InputError, match="is not a pparm result"):
+        Result.from_json(json.dumps(saved))
 
 
 def test_the_command(tmp_path):

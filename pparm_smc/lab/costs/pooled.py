@@ -56,7 +56,7 @@ class PooledData(NamedTuple):
             sets = list(map(with_commonest_spellings, sets))
         if len(sets) == 1:
             return cls(prepared(job, sets[0]), names, False, merged, owners)
-        shared = {parent for _, parent in job.taxonomy or () if job.epsilon is None}
+        shared = set(job.parents if job.epsilon is None else ())
         holders, parts = defaultdict(list), []
         for party, (name, records) in enumerate(zip(names, sets, strict=True)):
             records = prepared(job, with_loose_ids(job, records), name)
@@ -64,7 +64,9 @@ class PooledData(NamedTuple):
             parts.append(replace(records, names=tagged))
             for item in tagged:
                 holders[item].append(name)
-        owners = {item: its[0] if len(its) == 1 else its for item, its in holders.items()}
+        owners = {
+            item: its if item.startswith(_SHARED) else its[0] for item, its in holders.items()
+        }
         return cls(_side_by_side(parts, job.join == "inner"), names, True, merged, owners)
 
     def constraints(self, job: Job, names: Sequence[str]) -> Constraints:
