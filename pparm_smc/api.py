@@ -4,6 +4,7 @@ Heavy imports wait until the parties are starting, and `submit` loads gRPC only 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -78,6 +79,7 @@ def submit(
     folder: PathLike,
     *,
     purpose: str | None = None,
+    dataset: str | None = None,
     only: Only | None = None,
     labels: PathLike | Mapping[Any, Any] | None = None,
     encoding: str = "utf-8",
@@ -87,6 +89,7 @@ def submit(
     """Run a job on the party of `folder` and on all whose cards it holds, and wait for it.
 
     The keywords are those of `mine` that describe a job, such as `min_support` and `partition`.
+    `dataset` names the data set that every party uses, in place of its default one.
     Every party's operator sees the `purpose`, in the request and in the audit log.
     `only` and `labels` are applied here, and no party learns them. In the cost, the time, memory
     and public-key operations of other parties are None.
@@ -96,21 +99,28 @@ def submit(
     After a private job, `result.privacy["budget"]` says what is left.
     """
     shown = load_labels(labels, encoding)
-    encoded = submit_for_json(
-        folder, purpose=purpose, only=only, encoding=encoding, listener=listener, **options
-    )
-    return replace(encoded.result(), only=only, labels=shown)
+    with submit_for_json(
+        folder,
+        purpose=purpose,
+        dataset=dataset,
+        only=only,
+        encoding=encoding,
+        listener=listener,
+        **options,
+    ) as encoded:
+        return replace(encoded.result(), only=only, labels=shown)
 
 
 def submit_for_json(
     folder: PathLike,
     *,
     purpose: str | None,
+    dataset: str | None,
     only: Only | None,
     encoding: str,
     listener: Listener | None,
     **options: Any,
-) -> "EncodedResult":
+) -> "AbstractContextManager[EncodedResult]":
     """`submit`, up to the whole result as JSON. `only` is checked against the job, not applied.
 
     Without a catalog, it loads neither numpy nor the mining code.
@@ -122,7 +132,7 @@ def submit_for_json(
     party.check_peers()
     link = LinkSettings.parse(**take_options(LinkSettings, options))
     job = _job(len(party.roster), take_options(Job, options) | options, only, encoding)
-    return submit_job(party, job, link, listener or print_note, purpose or "")
+    return submit_job(party, job, link, listener or print_note, purpose or "", dataset)
 
 
 def _job(parties: int, asked: dict[str, Any], only: Only | None, encoding: str) -> Job:

@@ -28,6 +28,7 @@ MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with
 MAX_DUMMY_IDS = 1_000_000  # at one of them
 
 MAX_JOB_BYTES = 16 * 2**20  # a submitted job as JSON, which is mostly its catalog
+MAX_LOGGED_JOB_BYTES = 2**20  # the same without its catalog and taxonomy
 MAX_WAITING_JOBS = 8  # of one submitter at one served party, the running one included
 MAX_WAITING_REQUESTS = 20  # for exact jobs, of one submitter at one served party
 MAX_REQUEST_DAYS = 30  # after which a request or its approval lapses

@@ -3,13 +3,14 @@
 Imports wait until a function is called, so that a command loads only what it needs.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
 from pparm_smc.data.catalog import PathLike
-from pparm_smc.data.source import Source, make_source
+from pparm_smc.data.source import Source, is_path, make_source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.limits import DEFAULT_CARD_DAYS
@@ -18,6 +19,7 @@ from pparm_smc.util.options import keywords
 if TYPE_CHECKING:
     from pparm_smc.net.grpc.identity import Card
     from pparm_smc.runtime.service.check import Diagnosis
+    from pparm_smc.runtime.service.config.datasets import Dataset
     from pparm_smc.runtime.service.server import Service
 
 
@@ -30,6 +32,7 @@ def init(
     data: PathLike,
     bind: str | None = None,
     partition: Partition = "horizontal",
+    filter_columns: str | Sequence[str] = (),
     allow_exact: bool = False,
     days: int = DEFAULT_CARD_DAYS,
     **reading: Any,
@@ -37,17 +40,13 @@ def init(
     """Make a key, party.toml, a public card and an empty peers/. Nothing is overwritten.
 
     The data is read first, so that nothing is written for a file that no job could use.
+    A job's `where` may use the `filter_columns`, and no others.
     `allow_exact` lets exact jobs run without approval, though one can reveal all of the data.
     """
     from pparm_smc.runtime.service.config.policy import Policy
     from pparm_smc.runtime.service.config.setup import create_party
-    from pparm_smc.runtime.service.state.data import DataCache
 
-    source = make_source(data, **reading)
-    if partition not in get_args(Partition):
-        raise InputError(f"--partition must be horizontal or vertical, not {partition!r}")
-    if partition == "vertical" and not source.id:
-        raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
+    dataset = _dataset(None, data, partition, filter_columns, reading)
     if not isinstance(allow_exact, bool):
         raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
     policy = Policy(partitions=[partition], exact="allow" if allow_exact else "ask")
@@ -55,12 +54,35 @@ def init(
         Path(folder),
         name,
         address,
-        source,
+        dataset.source,
         bind=bind,
         policy=policy,
         days=days,
-        check_data=lambda: DataCache(source, label_key=b"").label(partition),
+        filter_columns=dataset.filter_columns,
+        check_data=lambda: _read(dataset),
     )
+
+
+@keywords(Source)
+def add(
+    folder: PathLike,
+    name: str,
+    *,
+    data: PathLike,
+    partition: Partition = "horizontal",
+    filter_columns: str | Sequence[str] = (),
+    **reading: Any,
+) -> None:
+    """Add a named data set to party.toml, once it has been read. The party then needs a restart.
+
+    The keywords are those of `init`. All of a folder's data sets share its policy and budget.
+    """
+    from pparm_smc.runtime.service.config.setup import add_dataset
+
+    if not isinstance(name, str):
+        raise InputError(f"a data set's name must be text, not {name!r}")
+    dataset = _dataset(name, data, partition, filter_columns, reading)
+    add_dataset(Path(folder), dataset, lambda: _read(dataset))
 
 
 @keywords()
@@ -136,6 +158,32 @@ def log(folder: PathLike) -> dict[str, Any]:
         "waiting_requests": len(requests(folder)),
         "entries": entries,
     }
+
+
+def _dataset(
+    name: str | None,
+    data: PathLike,
+    partition: Partition,
+    filter_columns: str | Sequence[str],
+    reading: dict[str, Any],
+) -> "Dataset":
+    from pparm_smc.runtime.service.config.datasets import Dataset
+
+    if not is_path(data):
+        raise InputError("--data takes one file or .toml source; `pparm party add` adds others")
+    source = make_source(data, **reading)
+    if partition not in get_args(Partition):
+        raise InputError(f"--partition must be horizontal or vertical, not {partition!r}")
+    if partition == "vertical" and not source.id:
+        raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
+    # The same spelling rules as for the columns of a source.
+    return Dataset(name, source, [partition], make_source(columns=filter_columns).columns)
+
+
+def _read(dataset: "Dataset") -> None:
+    from pparm_smc.runtime.service.state.data import DataCache
+
+    DataCache(dataset, label_key=b"").label(*dataset.partitions)
 
 
 def _state(folder: PathLike) -> Path:

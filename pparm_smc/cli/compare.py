@@ -48,6 +48,7 @@ _OPTIONS["epsilon"] = replace(
     metavar="DIR",
     help="Submit the jobs as the served party of DIR. FILES then only check the answers.",
 )
+@click.option("--dataset", metavar="NAME", help="With --served, the data set to use.")
 @click.option(
     "--by", type=click.Choice(["party", "phase"]), help="Break the table down. Phases have levels."
 )

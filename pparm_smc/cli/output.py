@@ -1,13 +1,11 @@
 """Where a command's result goes, and its notes and progress meanwhile."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from json import loads
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -22,8 +20,6 @@ if TYPE_CHECKING:
     from pparm_smc.results.result import Result
 
 _ROWS_ON_A_TERMINAL = 20
-# A line near the start of a result's JSON, which can be read without parsing the rest.
-_PRIVACY = re.compile(rb'^"privacy":(.*),$', re.MULTILINE)
 
 
 # Its keywords are the fields of `Destination`.
@@ -80,16 +76,18 @@ class Destination:
         as_json = self.as_json if self.output is None else self.output.suffix.lower() == ".json"
         return as_json and self.report is None
 
-    def deliver_json(self, json: bytes, itemsets: int, rules: int) -> None:
+    def deliver_json(
+        self, write: Callable[[BinaryIO], None], itemsets: int, rules: int, warnings: Iterable[str]
+    ) -> None:
         """For a result that is JSON already, where `takes_only_json`."""
         if self.output is not None:
             with atomic_write(self.output) as stream:
-                stream.write(json)
+                write(stream)
             self._announce(itemsets, rules)
         if self.as_json:
-            click.echo(json, nl=False)
-        if (line := _PRIVACY.search(json)) and (privacy := loads(line[1])):
-            _warn(privacy["warnings"])
+            write(sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        _warn(warnings)
 
     def _announce(self, itemsets: int, rules: int) -> None:
         wrote = f"Wrote {itemsets:,} itemsets and {rules:,} rules to {self.output}"

@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from pparm_smc import party
-from pparm_smc.cli.options import print_json, source_options
+from pparm_smc.cli.options import print_json, source_options, together
 from pparm_smc.limits import DEFAULT_CARD_DAYS, MAX_CARD_DAYS, MAX_REQUEST_DAYS
 from pparm_smc.util.text import printable, wrapped
 
@@ -28,6 +28,42 @@ _days_option = click.option(
     help="How long the card is valid.",
 )
 _request_argument = click.argument("request", metavar="ID")
+
+
+def _one_file(context: click.Context, option: click.Parameter, files: tuple[str, ...]) -> str:
+    """Click would keep the last of several without a word."""
+    if len(files) > 1:
+        raise click.BadParameter(
+            "give it once. A .toml source can combine files, and `pparm party add` adds another "
+            "data set"
+        )
+    return files[0]
+
+
+_dataset_options = together(
+    click.option(
+        "--data",
+        required=True,
+        multiple=True,
+        callback=_one_file,
+        metavar="FILE",
+        help="A data file or a .toml source.",
+    ),
+    click.option(
+        "--partition",
+        type=click.Choice(["horizontal", "vertical"]),
+        default="horizontal",
+        show_default=True,
+        help="The only kind of job to allow on it.",
+    ),
+    click.option(
+        "--filter-columns",
+        metavar="A,B",
+        multiple=True,
+        callback=lambda context, option, lists: ",".join(lists),
+        help="The columns that a job's --where may use.  [default: none]",
+    ),
+)
 
 
 def quieten_grpc() -> None:
@@ -51,14 +87,7 @@ def command() -> None:
     help="Where to listen.  [default: the address's port on every interface, or on loopback alone "
     "if the address is there]",
 )
-@click.option("--data", required=True, metavar="FILE", help="A data file or a .toml source.")
-@click.option(
-    "--partition",
-    type=click.Choice(["horizontal", "vertical"]),
-    default="horizontal",
-    show_default=True,
-    help="The only kind of job to allow.",
-)
+@_dataset_options
 @click.option(
     "--allow-exact",
     is_flag=True,
@@ -73,6 +102,7 @@ def init(
     bind: str | None,
     data: str,
     partition: "Partition",
+    filter_columns: str,
     allow_exact: bool,
     days: int,
     source: dict[str, Any],
@@ -88,15 +118,18 @@ def init(
         data=data,
         bind=bind,
         partition=partition,
+        filter_columns=filter_columns,
         allow_exact=allow_exact,
         days=days,
         **source,
     )
     _announce(folder, card)
     made = Folder.read(folder)
-    policy = made.settings.policy
+    policy, dataset = made.settings.policy, made.datasets[None]
     _say(f"Put their cards in {folder / 'peers'}.")
-    _say(f"The policy in {folder / SETTINGS} allows {policy.partitions_in_words()}.")
+    _say(f"The policy in {folder / SETTINGS} allows {dataset.partitions_in_words()}.")
+    if filter_columns:
+        _say(f"It allows {dataset.filters_in_words()}.")
     if partition == "horizontal" and made.source.id:
         _say('If the others hold other facts about the same ids, set partitions = ["vertical"].')
     _say(f"Private jobs run unasked, until together they come to epsilon {policy.max_epsilon:g}.")
@@ -105,6 +138,20 @@ def init(
         _say(*(line for risk in AT_STAKE for line in wrapped(risk, "  - ")))
     else:
         _say("An exact job waits for your approval; `pparm party requests` lists those that do.")
+
+
+@command.command()
+@folder_argument
+@click.argument("name")
+@_dataset_options
+@source_options
+def add(folder: Path, name: str, source: dict[str, Any], **options: Any) -> None:
+    """Add a data set, which `pparm submit --dataset NAME` chooses."""
+    party.add(folder, name, **options, **source)
+    _say(
+        f"Added the data set {name}, for {options['partition']} jobs.",
+        "It shares this folder's policy and privacy budget. Restart the party to serve it.",
+    )
 
 
 @command.command()

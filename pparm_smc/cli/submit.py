@@ -1,5 +1,6 @@
 """`pparm submit`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from pparm_smc.errors import InputError
 @click.command("submit")
 @folder_argument
 @job_options
+@click.option(
+    "--dataset", metavar="NAME", help="The data set to use at every party, in place of its default."
+)
 @click.option("--purpose", metavar="TEXT", help="Why, for the operators and the audit logs.")
 @click.option(
     "--encoding", default="utf-8", metavar="NAME", show_default=True, help="Of catalog and labels."
@@ -33,15 +37,18 @@ def command(folder: Path, **options: Any) -> None:
     from pparm_smc.runtime.service.config.folder import Folder
 
     party, destination = Folder.read(folder), Destination.take(options)
-    destination.check([party.source.path, options["catalog"], options["labels"]])
     for output in (destination.output, destination.report):
         if output and output.resolve().is_relative_to(party.state.resolve()):
             raise InputError(f"{output}: only the party writes in {party.state}; name another file")
+    destination.check([*party.files(), *map(options.get, ("catalog", "taxonomy", "labels"))])
     labels = options.pop("labels")
     if destination.takes_only_json and labels is None and options["only"] is None:
-        with show_progress() as listener:
-            encoded = submit_for_json(folder, **options, listener=listener)
-        destination.deliver_json(*encoded)
+        with ExitStack() as stack:
+            with show_progress() as listener:
+                encoded = stack.enter_context(submit_for_json(folder, **options, listener=listener))
+            destination.deliver_json(
+                encoded.write_json, encoded.itemsets, encoded.rules, encoded.warnings
+            )
     else:
         with show_progress() as listener:
             result = submit(folder, **options, labels=labels, listener=listener)

@@ -2,12 +2,12 @@ from pparm_smc.net import link_pb2 as _link_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Description(_message.Message):
-    __slots__ = ("version", "roster")
+    __slots__ = ("version", "roster", "clock")
     class RosterEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -17,9 +17,11 @@ class Description(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     ROSTER_FIELD_NUMBER: _ClassVar[int]
+    CLOCK_FIELD_NUMBER: _ClassVar[int]
     version: str
     roster: _containers.ScalarMap[str, bytes]
-    def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
+    clock: float
+    def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ..., clock: _Optional[float] = ...) -> None: ...
 
 class Order(_message.Message):
     __slots__ = ("propose", "consent", "reserve", "connect", "start", "heartbeat", "cancel")
@@ -40,7 +42,7 @@ class Order(_message.Message):
     def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., consent: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., connect: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
 
 class Proposal(_message.Message):
-    __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth", "purpose")
+    __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth", "purpose", "dataset")
     ID_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
@@ -48,6 +50,7 @@ class Proposal(_message.Message):
     LATENCY_FIELD_NUMBER: _ClassVar[int]
     BANDWIDTH_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     description: Description
     job: bytes
@@ -55,33 +58,42 @@ class Proposal(_message.Message):
     latency: float
     bandwidth: float
     purpose: str
-    def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ..., purpose: _Optional[str] = ...) -> None: ...
+    dataset: str
+    def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ..., purpose: _Optional[str] = ..., dataset: _Optional[str] = ...) -> None: ...
 
 class Reply(_message.Message):
-    __slots__ = ("allowed", "consented", "turn", "ready", "connected", "pending", "heartbeat", "failure", "cost", "event", "result")
+    __slots__ = ("allowed", "consented", "turn", "ready", "connected", "finished", "pending", "heartbeat", "failure", "cost", "event", "result")
     ALLOWED_FIELD_NUMBER: _ClassVar[int]
     CONSENTED_FIELD_NUMBER: _ClassVar[int]
     TURN_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     CONNECTED_FIELD_NUMBER: _ClassVar[int]
+    FINISHED_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
     HEARTBEAT_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     COST_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
-    allowed: _link_pb2.Empty
+    allowed: Allowed
     consented: _link_pb2.Empty
     turn: _link_pb2.Empty
     ready: Ready
     connected: _link_pb2.Empty
+    finished: _link_pb2.Empty
     pending: Pending
     heartbeat: _link_pb2.Empty
     failure: Failure
     cost: bytes
     event: bytes
     result: bytes
-    def __init__(self, allowed: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., consented: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., turn: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., connected: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., pending: _Optional[_Union[Pending, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, allowed: _Optional[_Union[Allowed, _Mapping]] = ..., consented: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., turn: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., connected: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., finished: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., pending: _Optional[_Union[Pending, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., cost: _Optional[bytes] = ..., event: _Optional[bytes] = ..., result: _Optional[bytes] = ...) -> None: ...
+
+class Allowed(_message.Message):
+    __slots__ = ("applied",)
+    APPLIED_FIELD_NUMBER: _ClassVar[int]
+    applied: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, applied: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Ready(_message.Message):
     __slots__ = ("balance",)

@@ -35,7 +35,7 @@ def test_the_cluster_reads_the_data_for_each_job_and_keeps_none(sites, cluster):
     sites.assert_serving("b")
 
     (data,) = [found for found in check_party(sites["a"]) if found.subject == "data"]
-    assert data.text == "120 records of 6 items"
+    assert data.text.startswith("120 records of 6 items;")
     with cluster.client() as link:
         assert eventually(lambda: not link.who_has())
 

@@ -102,7 +102,10 @@ def test_without_a_table_warnings_go_to_standard_error(to_file, tmp_path, capfd)
     result = private_result(ROWS, 2, 1, [WARNING, "\x1b[2J"])
     exact = replace(result_of(['\n"privacy":7,\n']), details={"privacy": 1})
     destination = Destination(tmp_path / "out.json" if to_file else None, not to_file, None)
-    for deliver in (destination.deliver, lambda r: destination.deliver_json(r.to_json(), 3, 1)):
+    for deliver in (
+        destination.deliver,
+        lambda r: destination.deliver_json(r.write_json, 3, 1, r.warnings),
+    ):
         deliver(result)
         out, err = capfd.readouterr()
         assert err.endswith(f"Warning: {WARNING}\nWarning: \\x1b[2J\n")

@@ -87,10 +87,19 @@ class Sites:
             self.create(name, make_source(file, id="id", item="item"), **policy)
         return self.swap_cards()
 
-    def create(self, name, source, **policy):
+    def create(self, name, source, filter_columns=(), **policy):
         """Unlike `init`, it allows exact jobs unless told otherwise."""
         address, policy = free_address(), Policy(**{"exact": "allow"} | policy)
-        create_party(self[name], name, address, source, bind=None, policy=policy, days=90)
+        create_party(
+            self[name],
+            name,
+            address,
+            source,
+            bind=None,
+            policy=policy,
+            days=90,
+            filter_columns=filter_columns,
+        )
 
     def swap_cards(self):
         cards = list(self.root.glob("*/*.card"))

@@ -310,7 +310,7 @@ CHOSEN_DATA = {
     "ten records fewer": (long_file(dict(list(RECORDS.items())[10:])), LONG, "horizontal"),
     "an empty column": ("HIV=TRUE,p\n0,1\n", {"layout": "onehot"}, "horizontal"),
     "one line": (long_file({0: ["mine"]}), LONG, "vertical"),
-    "an empty file": ("", {}, "horizontal"),
+    "one item": ("p\n", {"layout": "basket"}, "horizontal"),
     "other item names": (long_file(OWN_ITEMS), LONG, "vertical"),
 }
 

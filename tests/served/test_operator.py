@@ -7,9 +7,11 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 import tomllib
 from contextlib import closing, suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -20,6 +22,7 @@ from pparm_smc import InputError, Result, RunError, party
 from pparm_smc.cli import pparm
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
+from pparm_smc.runtime.service import server
 from pparm_smc.runtime.service.check import check_party
 from pparm_smc.runtime.service.config import folder as folder_module
 from pparm_smc.runtime.service.config.cards import read_card, split_address, write_card
@@ -37,8 +40,8 @@ def run(*arguments):
 
 
 def init(folder, *more, name="north", address="north.example.org:7400"):
-    data = ROOT / "parties" / "registry" / "registry.toml"
-    return run("party", "init", folder, "--name", name, "--address", address, "--data", data, *more)
+    data = [] if "--data" in more else ["--data", ROOT / "parties" / "registry" / "registry.toml"]
+    return run("party", "init", folder, "--name", name, "--address", address, *data, *more)
 
 
 def troubles(sites, name="a", level="problem"):
@@ -130,7 +133,7 @@ def test_init_refuses_and_writes_nothing(tmp_path, bad):
 
 
 def test_the_commands_from_serve_to_sigterm(sites):
-    server = sites.make().start("bc").spawn("a")
+    process = sites.make().start("bc").spawn("a")
     assert run("party", "health", sites["a"]).output == "serving\n"
     checked = run("party", "check", sites["a"])
     assert checked.exit_code == 0 and all(line[:2] == "ok" for line in checked.output.splitlines())
@@ -151,8 +154,8 @@ def test_the_commands_from_serve_to_sigterm(sites):
     with pytest.raises(InputError, match="only the party writes"):
         run("submit", sites["a"], "--min-count", 30, "-o", sites["a"] / "state" / "other.json")
 
-    server.send_signal(signal.SIGTERM)
-    assert server.wait() == 0
+    process.send_signal(signal.SIGTERM)
+    assert process.wait() == 0
     assert not sites.is_healthy("a")
     assert run("party", "check", sites["b"]).exit_code == 1
 
@@ -206,7 +209,7 @@ def test_a_folder_is_served_once(sites):
         ("party.toml", "max_delta = 0.00001", "max_delta = 0", "policy.max_delta"),
         ("party.toml", 'exact = "allow"', "exact = true", "policy.exact"),
         ("party.toml", "format = 2", "format = 3", "needs a newer pparm-smc"),
-        ("party.toml", "[data]", "[data", "line 12"),
+        ("party.toml", "[data]", "[data", "line 13"),
         ("party.toml", 'address = "127', 'address = "host', "another name or address"),
         ("party.key", "M", "", "is not a key"),
         ("peers/b.card", "format = 1", "", "does not state format"),
@@ -262,10 +265,10 @@ def test_check_explains_data_ports_and_absent_peers(sites):
     assert "nothing listens there" in problems["c"]
 
 
-def hang_up_on_all(server):
+def hang_up_on_all(listener):
     with suppress(OSError):
         while True:
-            server.accept()[0].close()
+            listener.accept()[0].close()
 
 
 def test_check_notices_an_edit_that_the_running_party_has_not_read(sites):
@@ -405,3 +408,56 @@ def test_check_finds_what_was_done_to_the_audit_log(sites):
     assert verify(log.parent)[0] == len(lines) + 1
     sites.results("a")[0].write_text("{}")
     assert "is not the result" in troubles(sites)["audit log"]
+
+
+def test_the_remedy_for_a_torn_audit_line_works_and_keeps_the_budget(sites):
+    sites.make().start().submit(epsilon=1)
+    sites.stop("a")
+    state = sites["a"] / "state"
+    first, second, *rest = (state / "audit.jsonl").read_bytes().splitlines(keepends=True)
+    (state / "audit.jsonl").write_bytes(b"".join([first, second[:50] + b"\0" * 9, *rest]))
+    with pytest.raises(InputError, match=r"line 2: .* move audit\.jsonl and results/"):
+        sites.start("a")
+    for name in ("audit.jsonl", "results"):
+        (state / name).rename(sites.root / name)
+    assert not troubles(sites.start("a"))
+    assert party.log(sites["a"])["budget"]["jobs_left"] == 9
+
+
+def test_init_takes_one_data_option(tmp_path):
+    data = ["--data", ROOT / "parties" / "north" / "north.csv"]
+    refused = init(tmp_path / "p", *data, *data)
+    assert refused.exit_code == 2 and "pparm party add" in refused.output
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("left", ["", "\n\n", "id,item\n"])
+def test_a_party_whose_file_was_emptied_takes_no_part(sites, left):
+    sites.make_with_ids("abc", own_items=False).start()
+    (sites.root / "b.csv").write_text(left)
+    with pytest.raises(PeerError, match=r"^party b gave up"):
+        sites.submit(epsilon=1)
+    assert not any(sites.audit(name, "accepted") for name in "abc")
+    assert "b.csv: has no records" in troubles(sites, "b")["data"]
+
+
+@pytest.mark.parametrize("stale", "ac")
+def test_a_party_that_was_not_restarted_after_a_swap_of_cards_says_so(sites, stale):
+    sites.make().start().stop("b")
+    party.renew(sites["b"])
+    sites.swap_cards().start("b").restart("ac".replace(stale, ""))
+    assert "since it started; restart it" in str(sites.refused("roster", stale))
+    sites.restart(stale)
+    sites.assert_serving()
+
+
+def test_a_wrong_clock_is_named(sites, monkeypatch):
+    sites.make().start()
+    with monkeypatch.context() as patch:
+        patch.setattr(server, "time", SimpleNamespace(time=lambda: time.time() - 48 * 3600))
+        assert "its clock is 48.0 hours behind" in troubles(sites, level="warning")["b"]
+    # To b, this is how a's card looks once b's clock is years ahead.
+    sites.expire("a")
+    sites.restart("b")
+    assert "its clock is wrong" in troubles(sites)["b"]
+    assert "by the clock here" in troubles(sites, "b")["card of a"]

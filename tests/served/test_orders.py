@@ -91,8 +91,8 @@ def test_orders_out_of_turn(sites, call):
 
 def test_another_party_sends_the_submitter_nothing_but_public_costs(sites, call):
     callers = lead(call, [proposal(sites)] * 3)
-    connected, reply = callers[1].replies
-    assert connected.HasField("connected")
+    connected, finished, reply = callers[1].replies
+    assert connected.HasField("connected") and finished.HasField("finished")
     cost = json.loads(reply.cost)
     assert cost["peak_memory"] == 0 and sum(phase["bytes"] for phase in cost["phases"]) > 0
     assert not any(phase["cpu_seconds"] or phase["seconds"] for phase in cost["phases"])
@@ -124,7 +124,7 @@ def test_what_a_peer_hears_before_the_start_does_not_depend_on_the_data(sites, c
     jobs = [make_job(3, min_count=30, epsilon=1), JOB]
     before = list(map(heard, jobs))
     assert [replies[-1].WhichOneof("kind") for replies in before] == ["ready", "pending"]
-    for rows in ([*sites.rows["b"], ["rare"]], some_rows("other", 5), []):
+    for rows in ([*sites.rows["b"], ["rare"]], some_rows("other", 5), [["p"]]):
         sites.write("b", rows)
         assert list(map(heard, jobs)) == before
 
@@ -203,7 +203,7 @@ def test_any_value_in_a_job_is_refused_or_safe(field, value):
     submission = decide(job=msgspec.json.encode(JOB.as_json() | {field: value}))
     if submission is not None:
         job = submission.job
-        assert job.min_count >= 10 and job.min_support is None and job.partition == "horizontal"
+        assert job.min_count >= 10 and job.min_support is None
         assert job.collusion == 1 or (job.collusion == 2 and (job.hide_supports or job.epsilon))
         assert decide(job=msgspec.json.encode(job.as_json())) == submission
 

@@ -45,13 +45,13 @@ class LocalParties:
 class ServedParties:
     """The party of a folder, and all whose cards it holds. Their policies decide what runs."""
 
-    def __init__(self, folder: Path, holdings: ExperimentData | None):
+    def __init__(self, folder: Path, holdings: ExperimentData | None, dataset: str | None):
         from pparm_smc.runtime.service.config.folder import Folder
 
         party = Folder.open(folder)
         party.check_peers()
         self.roster = list(party.names)
-        self._folder, self._holdings = folder, holdings
+        self._folder, self._holdings, self._dataset = folder, holdings, dataset
 
     def names(self, parties: int) -> list[str]:
         """Whose each data set is: by its file's name, or else in the order of the roster."""
@@ -59,7 +59,7 @@ class ServedParties:
         return own if set(own) == set(self.roster) else self.roster
 
     def prepare(self, setting: Setting, job: Job, link: LinkSettings) -> Callable[[], Result]:
-        return partial(_submit, self._folder, job, link)
+        return partial(_submit, self._folder, self._dataset, job, link)
 
 
 class PooledAnswers:
@@ -96,6 +96,7 @@ def compare(
     repeats: int | None = None,
     time_limit: str | float = "60s",
     served: PathLike | None = None,
+    dataset: str | None = None,
     on_start: Callable[[str], None] = lambda description: None,
     **reading: Any,
 ) -> Comparison:
@@ -111,6 +112,7 @@ def compare(
     With `served`, a party's folder, jobs go to served parties, and `data` serves only to check
     their answers. No protocol but the default is then submitted unless it is named. `repeats`
     is 3, but 1 for private jobs on served parties, where every run spends their budgets.
+    `dataset` names the data set that they use.
     """
     limit = Option("", convert=parse_duration).parse("time_limit", time_limit)
     reading |= {"parties": parties, "rows": rows}
@@ -133,12 +135,14 @@ def compare(
     if served is not None:
         if party_counts or row_counts:
             raise InputError("served parties bring their own data: drop --parties and --rows")
-        venue = ServedParties(Path(served), holdings)
+        venue = ServedParties(Path(served), holdings, dataset)
         party_counts = [len(venue.roster)]
         if holdings and len(holdings.sets) not in (1, *party_counts):
             raise InputError(
                 f"give the pooled data, or a file for each of {', '.join(venue.roster)}"
             )
+    elif dataset is not None:
+        raise InputError("--dataset names a data set of served parties: give --served too")
     elif holdings is None:
         raise InputError("give the data, or a party's folder with --served")
     else:
@@ -237,11 +241,12 @@ def _check(row: Row, result: Result, answers: PooledAnswers | None, *, scored: b
     row.checked = True
 
 
-def _submit(folder: Path, job: Job, link: LinkSettings) -> Result:
+def _submit(folder: Path, dataset: str | None, job: Job, link: LinkSettings) -> Result:
     from pparm_smc.runtime.service.client import submit_job
     from pparm_smc.runtime.service.config.folder import Folder
 
-    return submit_job(Folder.read(folder), job, link, _ignore).result()
+    with submit_job(Folder.read(folder), job, link, _ignore, dataset=dataset) as encoded:
+        return encoded.result()
 
 
 def _ignore(*event: object) -> None:

@@ -3,6 +3,7 @@
 import datetime
 import errno
 import socket
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,17 +15,21 @@ from pparm_smc.job.registry import PROTOCOLS
 from pparm_smc.net.grpc.identity import Card
 from pparm_smc.runtime.service.budget import balance
 from pparm_smc.runtime.service.config.cards import split_address, spoken_fingerprint
+from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
 from pparm_smc.runtime.service.config.policy import EXACT_IN_WORDS
 from pparm_smc.runtime.service.config.trust import check_dates, expiry
-from pparm_smc.runtime.service.probe import describe, own_card
+from pparm_smc.runtime.service.probe import check_health, describe, own_card
 from pparm_smc.runtime.service.proposal import roster_difference, version_difference
 from pparm_smc.runtime.service.state.audit import last_start, verify
 from pparm_smc.runtime.service.state.data import DataCache
 from pparm_smc.runtime.service.state.ledger import old_files_note, past_jobs, spent_by
 from pparm_smc.runtime.service.state.requests import list_requests
+from pparm_smc.runtime.service.state.results import check_disk, check_quota, stored_bytes
+from pparm_smc.util.text import byte_size
 
 _NOTICE_OF_EXPIRY = datetime.timedelta(days=30)
+_MOST_SECONDS_BETWEEN_CLOCKS = 3600
 
 
 class Diagnosis(NamedTuple):
@@ -47,7 +52,9 @@ def check_party(path: Path) -> Iterator[Diagnosis]:
         yield Diagnosis("problem", "folder", str(error))
         return
     yield _diagnose("policy", partial(_policy, folder))
-    yield _diagnose("data", partial(_data, folder))
+    for name, dataset in folder.datasets.items():
+        yield _diagnose("data" if name is None else f"data set {name}", partial(_data, dataset))
+    yield _diagnose("disk", partial(_disk, folder))
     yield _diagnose("audit log", partial(_audit, folder))
     yield _diagnose("budget", partial(_budget, folder))
     yield _diagnose("requests", partial(_requests, folder))
@@ -80,17 +87,33 @@ def _policy(folder: Folder) -> str:
         if isinstance(listed, list) and (unknown := sorted(set(listed) - set(known))):
             raise _WarningError(f"{rule} names {', '.join(unknown)}; there are {', '.join(known)}")
     return (
-        f"{policy.partitions_in_words()}; exact jobs {EXACT_IN_WORDS[policy.exact]}; a minimum "
-        f"count of at least {policy.min_count:,}"
+        f"exact jobs {EXACT_IN_WORDS[policy.exact]}; a minimum count of at least "
+        f"{policy.min_count:,}"
     )
 
 
-def _data(folder: Folder) -> str:
-    text = "is not used, as the policy allows no jobs"
-    for partition in folder.settings.policy.partitions:
-        with DataCache(folder.source, label_key=b"").open(partition) as (records, _):
-            text = f"{len(records):,} records of {len(records.names):,} items"
-    return text
+def _data(dataset: Dataset) -> str:
+    if not dataset.partitions:
+        return "is not used, as it allows no jobs"
+    for partition in dataset.partitions:
+        with DataCache(dataset, label_key=b"").open(partition) as data:
+            size = f"{len(data.records):,} records of {len(data.records.names):,} items"
+    return f"{size}; {dataset.partitions_in_words()}; {dataset.filters_in_words()}"
+
+
+def _disk(folder: Folder) -> str:
+    check_quota(folder)
+    most = folder.settings.policy.max_stored_megabytes * 10**6
+    text = f"results take {byte_size(stored_bytes(folder))} of at most {byte_size(most)}"
+    try:
+        return f"{byte_size(check_disk(folder))} free; {text}"
+    except PparmError as error:
+        # The folder may be read-only just for this user or container, so ask the party itself.
+        try:
+            check_health(folder)
+        except PeerError:
+            raise error from None
+        return text
 
 
 def _audit(folder: Folder) -> str:
@@ -147,6 +170,7 @@ def _service(folder: Folder) -> str:
             f"{bind} is busy: another program has the port, or this party has not been restarted "
             "since its card was renewed"
         ) from error
+    running.ClearField("clock")
     if running != folder.description():
         raise InputError("runs with other cards or another version than are here now; restart it")
     if last_start(folder.state).get("settings") != folder.settings.digest():
@@ -161,4 +185,9 @@ def _peer(folder: Folder, card: Card) -> str:
     for differ in (version_difference, roster_difference):
         if difference := differ(its, mine, folder.name):
             raise PeerError(card.name, difference)
+    if abs(ahead := its.clock - time.time()) > _MOST_SECONDS_BETWEEN_CLOCKS:
+        raise _WarningError(
+            f"its clock is {abs(ahead) / 3600:,.1f} hours {'ahead of' if ahead > 0 else 'behind'} "
+            "the one here. Set whichever is wrong, or a valid card may seem out of date"
+        )
     return f"answers at {card.address}, with the same cards and version"

@@ -1,8 +1,10 @@
 """Submitting a job: lead the handshake, and put the result together from the parties' replies."""
 
+import io
 import time
-from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 
@@ -21,35 +23,69 @@ if TYPE_CHECKING:
     from pparm_smc.results.result import Result
 
 
-class EncodedResult(NamedTuple):
-    """A result as JSON, and how many itemsets and rules it lists."""
+_BLOCK_BYTES = 2**20
 
-    json: bytes
-    itemsets: int
-    rules: int
+
+class EncodedResult:
+    """The own party's JSON as it wrote it, with everyone's cost and budget put in.
+
+    The JSON may take gigabytes, so it is never parsed or held whole. It has each of its members,
+    itemsets and rules on a line of its own, and no name can hold a line break.
+    """
+
+    def __init__(self, parties: ClientStreams, seconds: float) -> None:
+        self._json = parties.own.result
+        self.itemsets = self.rules = 0
+        self.warnings: list[str] = []
+        costs = {party.name: party.cost for party in parties.all if party.cost is not None}
+        self._members: dict[str, Any] = {"cost": joint_cost(seconds, costs, parties.own.name)}
+        block = b""
+        for block in self._blocks():
+            self.itemsets += block.count(b'\n{"items":')
+            self.rules += block.count(b'\n{"antecedent":')
+            if (value := _value("privacy", block)) and (
+                privacy := msgspec.json.decode(block[value])
+            ):
+                self._members["privacy"] = privacy | {"budget": joint_balance(parties.balances())}
+                self.warnings = privacy["warnings"]
+        if not block.endswith(b"}\n"):
+            raise PeerError(parties.own.name, "sent a result that is cut short")
+
+    def write_json(self, stream: IO[bytes]) -> None:
+        for block in self._blocks():
+            for key, new in self._members.items():
+                if old := _value(key, block):
+                    block = block[: old.start] + msgspec.json.encode(new) + block[old.stop :]
+            stream.write(block[1:])
 
     def result(self) -> "Result":
         from pparm_smc.results.result import Result
 
-        return Result.from_json(self.json, "the party's reply")
+        self.write_json(whole := io.BytesIO())
+        return Result.from_json(whole.getvalue(), "the party's reply")
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Whole lines, with one more line break in front, so that every line follows one."""
+        self._json.seek(0)
+        while block := self._json.read(_BLOCK_BYTES):
+            yield b"\n" + block + self._json.readline()
 
 
-class _Parts(msgspec.Struct):
-    itemsets: list[msgspec.Raw]
-    rules: list[msgspec.Raw]
-    cost: msgspec.Raw
-    privacy: msgspec.Raw
-
-
+@contextmanager
 def submit_job(
-    folder: Folder, job: Job, link: LinkSettings, listener: Listener, purpose: str = ""
-) -> EncodedResult:
+    folder: Folder,
+    job: Job,
+    link: LinkSettings,
+    listener: Listener,
+    purpose: str = "",
+    dataset: str | None = None,
+) -> Iterator[EncodedResult]:
     """The result comes from the folder's own party. The others send only their public costs."""
-    proposal = propose(folder, job, link, purpose)
+    proposal = propose(folder, job, link, purpose, dataset)
     started = time.perf_counter()
     with closing(ClientStreams(folder, link, listener)) as parties:
         try:
-            submitter_side(parties, proposal)
+            submitter_side(parties, proposal, job.where or ())
         except PparmError as error:
             cause = parties.cancel(error)
             if parties.own.cost is None:
@@ -57,27 +93,15 @@ def submit_job(
                 raise cause from None
             # The protocol had ended at every party, so the result is whole.
             parties.report(Note(f"the cost is incomplete, as {cause}"))
-    return _joint_result(parties, time.perf_counter() - started)
+        yield EncodedResult(parties, time.perf_counter() - started)
 
 
-def _joint_result(parties: ClientStreams, seconds: float) -> EncodedResult:
-    """The own party's result as it wrote it, with everyone's cost and budget added."""
-    json, owner = parties.own.result, parties.own.name
-    try:
-        parts = msgspec.json.decode(json, type=_Parts)
-    except msgspec.DecodeError as error:
-        raise PeerError(owner, "sent a result that is cut short") from error
-    costs = {party.name: party.cost for party in parties.all if party.cost is not None}
-    changes = [(parts.cost, joint_cost(seconds, costs, owner))]
-    if privacy := msgspec.json.decode(parts.privacy):
-        changes.append((parts.privacy, privacy | {"budget": joint_balance(parties.balances())}))
-    # Each part has bare quotes in it, so no item's name can be mistaken for it.
-    places = sorted((json.rindex(old), len(old), msgspec.json.encode(new)) for old, new in changes)
-    text, end, pieces = memoryview(json), 0, list[bytes | memoryview]()
-    for start, length, new in places:
-        pieces += [text[end:start], new]
-        end = start + length
-    return EncodedResult(b"".join([*pieces, text[end:]]), len(parts.itemsets), len(parts.rules))
+def _value(key: str, block: bytes) -> slice | None:
+    """Where a member's value is, without the comma or the brace that ends its line."""
+    opening = f'\n"{key}":'.encode()
+    if (start := block.find(opening)) < 0 or (end := block.find(b"\n", start + 1)) < 0:
+        return None
+    return slice(start + len(opening), end - 1)
 
 
 def _check_cards(folder: Folder) -> None:

@@ -1,15 +1,17 @@
 """Requests and the audit log in words, for an operator or a data-protection officer."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import msgspec
 
+from pparm_smc.job.spec import Job
 from pparm_smc.runtime.service.budget import Balance, Level
 from pparm_smc.runtime.service.config.policy import EXACT_IN_WORDS
 from pparm_smc.runtime.service.state.requests import Request
-from pparm_smc.util.options import flag
+from pparm_smc.util.options import flag, options_of
 from pparm_smc.util.text import list_entry, wrapped
 
 Entry = dict[str, Any]  # a line of the audit log
@@ -31,7 +33,7 @@ def request_lines(request: Request) -> Iterator[str]:
     fields = [
         ("Status", f"{status} {_moment(request.time)}"),
         ("Purpose", _purpose(request.purpose)),
-        ("Job", job_in_words(request.job)),
+        *_asked(request.job, request.dataset, request.applied),
     ]
     if request.catalog_start:
         fields.append(("Catalog", f"begins {', '.join(map(list_entry, request.catalog_start))}"))
@@ -39,7 +41,7 @@ def request_lines(request: Request) -> Iterator[str]:
     if request.earlier_exact_jobs:
         roster = f"HAS CHANGED since an earlier exact job: {', '.join(request.roster_changes)}"
         data = {
-            True: "HAS CHANGED since an earlier exact job",
+            True: "HAS CHANGED since an earlier exact job, or is not the data set that it used",
             False: "is the same as in every earlier exact job",
             None: "MAY HAVE CHANGED; what an earlier exact job used is not known",
         }[request.data_changed]
@@ -61,15 +63,16 @@ def log_lines(log: dict[str, Any]) -> Iterator[str]:
     """What `party.log` gives. The summary comes last, where a terminal leaves it in view."""
     entries = log["entries"]
     yield f"Audit log of the party {log['party']}"
-    last_label, parties = None, ""
+    last_labels: dict[str | None, str | None] = {}  # of each data set
+    parties = ""
     for entry in _one_for_each_job(entries):
         yield ""
-        heading, fields = _entry_in_words(entry, last_label)
+        heading, fields = _entry_in_words(entry, last_labels.get(entry.get("dataset")))
         yield from wrapped(heading, f"{_moment(entry['time'])}  ")
         if entry["event"] == "started":
             parties = ", ".join(entry["roster"])
         if "accepted" in entry:
-            last_label = entry.get("data")
+            last_labels[entry.get("dataset")] = entry.get("data")
         if entry["event"] == "started" or "accepted" in entry:
             fields.insert(0, ("Parties", parties))
         yield from _block(fields)
@@ -94,9 +97,42 @@ def log_lines(log: dict[str, Any]) -> Iterator[str]:
     yield from ["", "Summary", *_block(fields)]
 
 
-def job_in_words(job: dict[str, Any]) -> str:
-    """`job` is as in the audit log. An option that has no words here is shown as its flag."""
+def _asked(job: dict[str, Any], dataset: str | None, applied: list[str] | None) -> Fields:
+    """All of a job as the audit log has it, and the conditions that were `applied`, if known."""
     job = {name: value for name, value in job.items() if value is not None}
+    rows = [
+        f"only those with {condition}"
+        + (" (not applied here)" if applied is not None and condition not in applied else "")
+        for condition in job.pop("where", ())
+    ]
+    fields = [("Data set", dataset)] if dataset else []
+    fields += [("Job", _take_essentials(job)), *_several("Rows", rows)]
+    options = [_option_in_words(name, value) for name, value in job.items() if value is not False]
+    return fields + _several("Options", options)
+
+
+def _option_in_words(name: str, value: Any) -> str:
+    """The option as it was given, and the first sentence of its help."""
+    given = flag(name)
+    match value:
+        case True:
+            pass
+        case {"items": size, "sha256": digest}:
+            given += f" with {size:,} {'entry' if size == 1 else 'entries'} (SHA-256 {digest})"
+        case [*several]:
+            given += " " + ", ".join(list_entry(str(each)) for each in several)
+        case str() if re.fullmatch(r"\d+/\d+", value):
+            given += f" {float(Fraction(value)):.15g}"
+        case _:
+            given += f" {value}"
+    if (option := options_of(Job).get(name)) is None:  # of another release
+        return given
+    sentence = re.split(r"\.(?: |$)", option.help)[0]
+    return f"{given}: {sentence[0].lower()}{sentence[1:]}"
+
+
+def _take_essentials(job: dict[str, Any]) -> str:
+    """One sentence for the thresholds, the noise and the protocol, which it removes from `job`."""
     wanted = f"the {job.pop('top'):,} commonest" if "top" in job else "all"
     wanted += " combinations of items"
     if "max_length" in job:
@@ -121,7 +157,7 @@ def job_in_words(job: dict[str, Any]) -> str:
     else:
         parts.append("the parties' records are pooled (horizontal)")
     parts.append(f"protocol {job.pop('protocol')}, with --collusion {job.pop('collusion')}")
-    return "; ".join([*parts, *(f"{flag(name)} {value}" for name, value in job.items())])
+    return "; ".join(parts)
 
 
 def _one_for_each_job(entries: Iterable[Entry]) -> list[Entry]:
@@ -180,7 +216,8 @@ def _entry_in_words(entry: Entry, last_label: str | None) -> tuple[str, Fields]:
 def _job_fields(entry: Entry, last_label: str | None) -> Fields:
     fields = []
     if "job" in entry:
-        fields += [("Purpose", _purpose(entry.get("purpose"))), ("Job", job_in_words(entry["job"]))]
+        fields.append(("Purpose", _purpose(entry.get("purpose"))))
+        fields += _asked(entry["job"], entry.get("dataset"), entry.get("applied"))
     if label := entry.get("data"):
         since = "the same as in" if label == last_label else "changed since"
         fields.append(

@@ -48,7 +48,11 @@ def check_health(folder: Folder) -> None:
 
     answer = _ask(folder, own_card(folder), "/grpc.health.v1.Health/Check")
     if HealthCheckResponse.FromString(answer).status != HealthCheckResponse.SERVING:
-        raise PeerError(folder.name, "is shutting down")
+        raise PeerError(
+            folder.name,
+            "takes no jobs: its disk is full or read-only, or it is shutting down. `pparm party "
+            "check` says which",
+        )
 
 
 def unreachable(folder: Folder, card: Card) -> PeerError:
@@ -92,7 +96,9 @@ def _cause(folder: Folder, card: Card) -> str:
             "the certificate there is not the one on its card. Was the card renewed, or the "
             "party not restarted since?"
         )
+    # A TLS server of gRPC hangs up without saying why, so these two look the same from here.
     return (
-        f"it does not accept the card of {folder.name}. It needs the current one in its peers/, "
-        "and then a restart"
+        f"it does not accept the card of {folder.name}. Either its clock is wrong, so that the "
+        "card seems out of date, or it needs the current card in its peers/ and then a restart. "
+        "`pparm party check` on its machine says which"
     )

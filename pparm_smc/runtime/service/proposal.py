@@ -10,15 +10,17 @@ import msgspec
 
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.job.spec import Job, make_job
-from pparm_smc.limits import MAX_JOB_BYTES, MAX_PURPOSE_CHARACTERS
+from pparm_smc.limits import MAX_JOB_BYTES, MAX_LOGGED_JOB_BYTES, MAX_PURPOSE_CHARACTERS
 from pparm_smc.net.party_pb2 import Description, Proposal
 from pparm_smc.net.settings import SHORTEST_TIMEOUT, LinkSettings
+from pparm_smc.runtime.service.config.cards import check_name
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.util.text import printable
 
 _ID_BYTES = 16
 _LONGEST_QUOTE = 300
+_LOGGED_AS_DIGESTS = ("catalog", "taxonomy")
 
 
 @dataclass(frozen=True)
@@ -29,22 +31,37 @@ class Submission:
     job: Job
     link: LinkSettings
     purpose: str | None
+    dataset: str | None
 
     def link_id(self, submitter: str) -> bytes:
         """Parties that were told different things have different ids, and never connect."""
-        agreed = [self.id, self.job.as_json(), self.link, submitter, self.purpose]
+        agreed = [self.id, self.job.as_json(), self.link, submitter, self.purpose, self.dataset]
         return hashlib.sha256(msgspec.json.encode(agreed)).digest()
 
     def summary(self) -> dict[str, Any]:
-        """For the audit log, with a digest in place of the catalog."""
+        """For the audit log, with a size and a digest in place of each long list."""
         job = self.job.as_json()
-        if self.job.catalog is not None:
-            digest = hashlib.sha256("\n".join(self.job.catalog).encode()).hexdigest()
-            job["catalog"] = {"items": len(self.job.catalog), "sha256": digest}
-        return {"id": self.id.hex(), "purpose": self.purpose, "job": job, "link": asdict(self.link)}
+        for name in _LOGGED_AS_DIGESTS:
+            if (entries := job.get(name)) is not None:
+                lines = (each if isinstance(each, str) else "\t".join(each) for each in entries)
+                digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()
+                job[name] = {"items": len(entries), "sha256": digest}
+        return {
+            "id": self.id.hex(),
+            "purpose": self.purpose,
+            "dataset": self.dataset,
+            "job": job,
+            "link": asdict(self.link),
+        }
 
 
-def propose(folder: Folder, job: Job, link: LinkSettings, purpose: str = "") -> Proposal:
+def propose(
+    folder: Folder, job: Job, link: LinkSettings, purpose: str = "", dataset: str | None = None
+) -> Proposal:
+    if dataset is not None:
+        if not isinstance(dataset, str):
+            raise InputError(f"--dataset must be a name, not {dataset!r}")
+        check_name(dataset, "a data set")
     if not isinstance(purpose, str):
         raise InputError(f"--purpose must be text, not {purpose!r}")
     purpose = printable(" ".join(purpose.split()))
@@ -64,6 +81,7 @@ def propose(folder: Folder, job: Job, link: LinkSettings, purpose: str = "") -> 
         latency=link.latency,
         bandwidth=link.bandwidth or 0,
         purpose=purpose,
+        dataset=dataset,
     )
 
 
@@ -81,10 +99,19 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Submission:
     try:
         job = make_job(len(mine.roster), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
         job.protocol.check_servable()
+        if proposal.dataset:
+            check_name(proposal.dataset, "a data set")
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
-    return Submission(proposal.id, job, link, proposal.purpose or None)
+    submission = Submission(
+        proposal.id, job, link, proposal.purpose or None, proposal.dataset or None
+    )
+    # Even a refused job is logged, and an operator is shown every condition and item in full.
+    if len(msgspec.json.encode(submission.summary())) > MAX_LOGGED_JOB_BYTES:
+        reason = f"its items and conditions may take {MAX_LOGGED_JOB_BYTES // 2**20} MB at most"
+        raise refusal(me, "job", reason)
+    return submission
 
 
 def version_difference(its: Description, other: Description, who: str) -> str | None:

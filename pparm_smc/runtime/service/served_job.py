@@ -3,9 +3,7 @@
 No view is ever recorded here, and no order can ask for one.
 """
 
-import hashlib
 import logging
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -24,14 +22,15 @@ from pparm_smc.net.link_pb2 import Abort
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import PartyCost
 from pparm_smc.net.network import PIECE_BYTES, Network
-from pparm_smc.net.party_pb2 import Failure, Pending, Proposal, Ready, Reply
+from pparm_smc.net.party_pb2 import Allowed, Failure, Pending, Proposal, Ready, Reply
 from pparm_smc.privacy.accounting import Budget
 from pparm_smc.protocols.agreement import with_loose_ids
 from pparm_smc.protocols.party import Findings, Records
 from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import make_result, take_part
 from pparm_smc.runtime.service.budget import Balance, balance, check_budget
-from pparm_smc.runtime.service.config.folder import Folder
+from pparm_smc.runtime.service.config.datasets import Dataset
+from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.costs import encode_cost
 from pparm_smc.runtime.service.proposal import Submission, read_proposal
@@ -45,8 +44,8 @@ from pparm_smc.runtime.service.state.requests import (
     new_request,
     use_approval,
 )
+from pparm_smc.runtime.service.state.results import check_disk, check_quota, storing
 from pparm_smc.runtime.service.streams import POLL_SECONDS, ServerStream
-from pparm_smc.util.files import atomic_write
 from pparm_smc.util.text import printable
 
 log = logging.getLogger(__package__)
@@ -83,7 +82,7 @@ class PartyState:
     queue: JobQueue
     audit: AuditLog
     ledger: Ledger
-    data: DataCache
+    data: dict[str | None, DataCache]  # by the name of its data set
 
 
 class ServedJob:
@@ -98,6 +97,7 @@ class ServedJob:
         self._policy = party.folder.settings.policy
         self._for_owner = stream.submitter == self._name
         self._facts: dict[str, Any] = {"submitter": stream.submitter}  # in each of its audit lines
+        self._applied: list[str] = []  # of its conditions
         self._revealed: list[str] = []
         self._began = 0.0
         # What the job spends if it starts: a private one budget, and an exact one an approval.
@@ -105,23 +105,32 @@ class ServedJob:
         self._approval: Request | None = None
 
     def admit(self, proposal: Proposal) -> Submission:
-        """Refuse a job that is malformed, or against a rule that needs no data."""
+        """Refuse a job that is malformed, or against a rule that needs no records."""
         folder = self._party.folder
+        self._check_restarted(proposal)
         submission = read_proposal(proposal, self._name, folder.description())
         self._facts |= submission.summary()
         if self._busy is not None:
             raise self._busy
         self._policy.check_submitter(self._name, self._stream.submitter)
+        self._dataset(submission).check_partition(self._name, submission.job)
         self._policy.check_job(self._name, submission.job, len(folder.roster))
         self._policy.check_link(self._name, submission.link)
+        check_disk(folder)
+        check_quota(folder)
         self._stream.timeout = submission.link.timeout
+        self._check_conditions(submission)
         return submission
+
+    def allowed_reply(self) -> Reply:
+        return Reply(allowed=Allowed(applied=self._applied))
 
     def seek_approval(self, submission: Submission) -> Pending | None:
         """None if the job needs no approval, or has it. Otherwise its request now waits."""
         if submission.job.epsilon is not None or self._policy.exact == "allow":
             return None
-        label = self._facts["data"] = self._party.data.label(submission.job.partition)
+        data = self._party.data[submission.dataset]
+        label = self._facts["data"] = data.label(submission.job.partition)
         request, was_denied = self._file_request(submission, label)
         if request.status == "approved":
             self._approval = request
@@ -147,7 +156,7 @@ class ServedJob:
 
     @contextmanager
     def read_data(self, submission: Submission) -> Iterator[LabelledData]:
-        with self._party.data.open(submission.job.partition) as data:
+        with self._party.data[submission.dataset].open(submission.job.partition) as data:
             self._facts["data"] = data.label
             if submission.job.partition == "vertical" and isinstance(data.records, Baskets):
                 with_loose_ids(submission.job, data.records)  # refuses before anything is spent
@@ -180,6 +189,8 @@ class ServedJob:
         transport = self._party.transport
         with transport.connect(link_id, folder.roster, folder.me, submission.link, mailbox) as net:
             try:
+                check_disk(folder)
+                check_quota(folder)
                 self._party.audit.check_writable()
                 self._party.ledger.check_writable()
                 mailbox.wait_for_peers()
@@ -222,18 +233,13 @@ class ServedJob:
         own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
         result = make_result(submission.job, folder.names, findings, own_cost)
         origin = {"job": job_id, "submitter": self._stream.submitter}
-        if submission.purpose:
-            origin["purpose"] = submission.purpose
+        given = {"purpose": submission.purpose, "dataset": submission.dataset}
+        origin |= {key: text for key, text in given.items() if text}
         result = replace(result, details=result.details | origin)
 
         # The submitter chooses the id, so the name also has a part that never repeats.
         path = folder.state / RESULTS / f"{self._party.audit.entries:06}-{job_id}.json"
-        with atomic_write(path, 0o600) as stream:
-            result.write_json(stream)
-            stream.flush()
-            os.fsync(stream.fileno())  # a full disk must show before the log names the file
-            with Path(stream.name).open("rb") as draft:
-                digest = hashlib.file_digest(draft, "sha256").hexdigest()
+        with storing(folder, path, result) as digest:
             self._record(
                 "finished",
                 transactions=result.transactions,
@@ -274,9 +280,42 @@ class ServedJob:
             self._log(str(unwritten))
         self._stream.send(Reply(failure=failure))
 
+    def _check_restarted(self, proposal: Proposal) -> None:
+        """Say so if the party differs from the submitter only because it has not been restarted."""
+        folder, theirs = self._party.folder, proposal.description
+        if theirs == folder.description():
+            return
+        if self._for_owner and theirs.version != folder.description().version:
+            reason = "it runs another version of pparm-smc than this command; restart it"
+            raise refusal(self._name, "version", reason)
+        with suppress(InputError):
+            if Folder.read(folder.path).description() == theirs:
+                reason = "the cards in its folder have changed since it started; restart it"
+                raise refusal(self._name, "roster", reason)
+
+    def _dataset(self, submission: Submission) -> Dataset:
+        datasets = self._party.folder.datasets
+        if submission.dataset not in datasets:
+            names = ", ".join(filter(None, datasets))
+            reason = (
+                f"it has no data set named {submission.dataset}, but {names or 'only its default'}"
+                f". After one is added to its {SETTINGS}, it needs a restart"
+            )
+            raise refusal(self._name, "dataset", reason)
+        return datasets[submission.dataset]
+
+    def _check_conditions(self, submission: Submission) -> None:
+        """Vertically, a column that this party lacks is another's, which the submitter checks."""
+        job, dataset = submission.job, self._dataset(submission)
+        for column in dataset.unlisted(job):
+            if job.partition == "horizontal":
+                raise dataset.refusal_of(self._name, column)
+        self._applied = self._facts["applied"] = list(dataset.listed(job))
+
     def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
         folder, past = self._party.folder, self._party.ledger.jobs
-        wanted = new_request(submission, self._stream.submitter, folder.fingerprints(), label, past)
+        submitter, roster = self._stream.submitter, folder.fingerprints()
+        wanted = new_request(submission, submitter, self._applied, roster, label, past)
         return file_request(folder.state, self._name, submission.job, wanted)
 
     def _report(self, event: Event) -> None:

@@ -4,6 +4,7 @@ import fcntl
 import gc
 import importlib
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,6 +29,7 @@ from pparm_smc.runtime.service.served_job import JobQueue, PartyState, ServedJob
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import DataCache
 from pparm_smc.runtime.service.state.ledger import Ledger, old_files_note
+from pparm_smc.runtime.service.state.results import check_disk
 from pparm_smc.runtime.service.streams import ServerStream
 from pparm_smc.util.text import printable
 from pparm_smc.version import __version__
@@ -56,7 +58,9 @@ class Service:
             if ledger.restored:
                 log.info("earlier jobs taken from the audit log: %d", ledger.restored)
             _upgrade(folder, audit)
-            data = DataCache(folder.source, ledger.label_key)
+            data = {
+                name: DataCache(each, ledger.label_key) for name, each in folder.datasets.items()
+            }
             transport = GrpcTransport(folder.identity)
             self._state = PartyState(folder, transport, JobQueue(), audit, ledger, data)
             self._warm_up()
@@ -90,14 +94,15 @@ class Service:
 
     def _warm_up(self) -> None:
         """Spare the first job the loading. Data that cannot be read may be mended meanwhile."""
-        partitions = self.folder.settings.policy.partitions
-        for module in [*partitions, "private"]:
-            importlib.import_module(f"pparm_smc.protocols.{module}")
-        try:
-            if partitions and not self.folder.source.dask:
-                self._state.data.load(partitions[0])
-        except PparmError as error:
-            log.warning("jobs will fail until this is mended: %s", printable(str(error)))
+        importlib.import_module("pparm_smc.protocols.private")
+        for name, dataset in self.folder.datasets.items():
+            for partition in dataset.partitions:
+                importlib.import_module(f"pparm_smc.protocols.{partition}")
+            try:
+                if dataset.partitions and not dataset.source.dask:
+                    self._state.data[name].label(dataset.partitions[0])
+            except PparmError as error:
+                log.warning("jobs will fail until this is mended: %s", printable(str(error)))
 
     def _stop(self) -> None:
         self._health.enter_graceful_shutdown()
@@ -116,7 +121,7 @@ class Service:
             "Run": grpc.stream_stream_rpc_method_handler(self._run),
         }
         check: Any = grpc.unary_unary_rpc_method_handler(
-            self._health.Check,
+            self._check_health,
             health_pb2.HealthCheckRequest.FromString,
             health_pb2.HealthCheckResponse.SerializeToString,
         )
@@ -127,7 +132,16 @@ class Service:
 
     def _describe(self, request: bytes, context: Any) -> bytes:
         self._identify(context)
-        return self.folder.description().SerializeToString()
+        description = self.folder.description()
+        description.clock = time.time()
+        return description.SerializeToString()
+
+    def _check_health(self, request: Any, context: Any) -> Any:
+        try:
+            check_disk(self.folder)
+        except (PparmError, OSError):
+            return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.NOT_SERVING)
+        return self._health.Check(request, context)
 
     def _run(self, encoded_orders: Iterator[bytes], context: Any) -> Iterator[bytes]:
         name = self._identify(context)

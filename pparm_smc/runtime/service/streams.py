@@ -6,6 +6,7 @@ waits or computes. Each kind of order and reply may come once, which bounds what
 
 import math
 import queue
+import tempfile
 import threading
 import time
 from collections import deque
@@ -32,10 +33,13 @@ from pparm_smc.runtime.service.probe import SERVICE, own_card, unreachable
 from pparm_smc.util.text import printable
 
 OrderKind = Literal["propose", "consent", "reserve", "connect", "start"]
-ReplyKind = Literal["allowed", "consented", "pending", "turn", "ready", "connected", "cost"]
+ReplyKind = Literal[
+    "allowed", "consented", "pending", "turn", "ready", "connected", "finished", "cost"
+]
 
 POLL_SECONDS = 0.1
 _SECONDS_TO_FIND_THE_CAUSE = 5.0
+_RESULT_BYTES_IN_MEMORY = 2**23  # a larger one waits in a temporary file
 
 
 class ServerStream:
@@ -151,7 +155,7 @@ class ClientStream:
         self.name = card.name
         self.replies: dict[str, Reply] = {}  # by kind
         self.events: deque[events.Event] = deque()
-        self.result = bytearray()
+        self.result = tempfile.SpooledTemporaryFile(_RESULT_BYTES_IN_MEMORY)  # noqa: SIM115
         self.balance: Balance | None = None  # of its budget, once a private job is paid for
         self.cost: PartyCost | None = None
         self.error: PparmError | None = None
@@ -188,6 +192,8 @@ class ClientStream:
     def close(self) -> None:
         self._orders.put(None)
         self._channel.close()
+        with suppress(OSError):  # it would try once more to write what did not fit
+            self.result.close()
 
     def _listen(self, encoded_replies: Iterator[bytes]) -> None:
         try:
@@ -217,7 +223,7 @@ class ClientStream:
             name, fields = msgspec.json.decode(reply.event)
             self.events.append(getattr(events, name)(*fields))
         elif kind == "result" and is_own:
-            self.result += reply.result
+            self._keep(reply.result)
         elif kind is None or kind in self.replies:
             raise PeerError(self.name, "sent a reply out of turn")
         elif kind != "heartbeat":
@@ -226,6 +232,18 @@ class ClientStream:
             if kind == "cost":
                 self.cost = msgspec.json.decode(reply.cost, type=PartyCost)
             self.replies[kind] = reply
+
+    def _keep(self, piece: bytes) -> None:
+        try:
+            self.result.write(piece)
+            self.result.flush()
+        except ValueError:
+            pass  # the submitter was interrupted, and has closed the file
+        except OSError as error:
+            raise RunError(
+                f"the result does not fit the temporary folder: {error.strerror}. The party has "
+                f"it in {self._folder.state / 'results'}; next time, set TMPDIR"
+            ) from error
 
     def _error_of(self, failure: Failure, is_own: bool) -> PparmError:
         error = accusation(failure.abort, self._folder.names, self.name)
@@ -258,10 +276,14 @@ class ClientStreams:
         *kinds: ReplyKind,
         only: str | None = None,
     ) -> None:
-        """Wait for one of these from all parties, or from one. A failure of any ends the wait."""
+        """Wait for one of these from all parties, or from one. A failure of any ends the wait.
+
+        The wait for "finished" alone goes on, if the party that failed had finished.
+        """
         while not all(stream.has_sent(kinds) for stream in self._of(only)):
             for stream in self.all:
-                if stream.error is not None:
+                is_past = "finished" in kinds and "finished" in stream.replies
+                if stream.error is not None and not is_past:
                     raise stream.error
             self._wait()
         self._relay_events()
@@ -269,6 +291,9 @@ class ClientStreams:
     def pending(self) -> dict[str, Pending]:
         """The parties that have left a request for their operators."""
         return {s.name: s.replies["pending"].pending for s in self.all if "pending" in s.replies}
+
+    def appliers(self, condition: str) -> list[str]:
+        return [s.name for s in self.all if condition in s.replies["allowed"].allowed.applied]
 
     def balances(self) -> dict[str, Balance]:
         return {stream.name: stream.balance for stream in self.all if stream.balance}
@@ -284,6 +309,9 @@ class ClientStreams:
         self.send(Order(cancel=Abort(party=public.party, problem=public.problem)))
         deadline = time.monotonic() + _SECONDS_TO_FIND_THE_CAUSE
         while not all(stream.ended for stream in self.all) and time.monotonic() < deadline:
+            self._wait()
+        # Once the protocol has ended, a result is worth waiting for, whoever has failed since.
+        while "finished" in self.own.replies and not self.own.ended:
             self._wait()
         # The others only pass on what a party said of itself, without its rule or its details.
         for stream in (self.own, *self.all):

@@ -62,10 +62,10 @@ def spoken_fingerprint(card: Card) -> str:
     return fingerprint(card.certificate).hex(" ", 2)
 
 
-def check_name(name: str) -> None:
+def check_name(name: str, of: str = "a party") -> None:
     if not _NAME.fullmatch(name):
         raise InputError(
-            "a party's name starts with a letter or digit, and has up to 64 ASCII letters, "
+            f"{of}'s name starts with a letter or digit, and has up to 64 ASCII letters, "
             f"digits, dots, hyphens and underscores, not {name[:70]!r}"
         )
 

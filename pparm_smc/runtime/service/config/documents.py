@@ -15,6 +15,10 @@ from pparm_smc.util.files import read_bytes
 Document = TypeVar("Document")
 
 
+class NewerFormatError(ValueError):
+    """The file is sound, but a later release wrote it."""
+
+
 def read_toml(path: Path, newest: int) -> dict[str, Any]:
     """A file of any format up to `newest`."""
     content = read_bytes(path)
@@ -47,7 +51,7 @@ def flush_folder(path: Path) -> None:
 
 def check_format(stated: object, newest: int) -> None:
     if isinstance(stated, int) and stated > newest:
-        raise ValueError(f"has format {stated}, which needs a newer pparm-smc")
+        raise NewerFormatError(f"has format {stated}, which needs a newer pparm-smc")
     if stated not in range(1, newest + 1):
         raise ValueError(f"does not state format = {newest}")
 

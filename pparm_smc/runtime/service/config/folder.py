@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from pparm_smc.data.source import Source, source_from_settings
+from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import MAX_PARTIES
 from pparm_smc.net.grpc.identity import Card, Identity, fingerprint
@@ -18,6 +18,7 @@ from pparm_smc.runtime.service.config.cards import (
     split_address,
     spoken_fingerprint,
 )
+from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.documents import checked, digest_of, read_toml
 from pparm_smc.runtime.service.config.format1 import changes_in_words, current_policy
 from pparm_smc.runtime.service.config.policy import Policy
@@ -37,10 +38,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     address: str
     bind: str
     data: dict[str, Any]
+    datasets: dict[str, dict[str, Any]] = {}
     policy: Policy = Policy()
 
     def digest(self) -> str:
         return digest_of(self)
+
+    def read_datasets(self, file: Path) -> dict[str | None, Dataset]:
+        if "partitions" in self.data:
+            raise InputError(f"{file}: the partitions of [data] are set in [policy]")
+        tables = [
+            (None, self.data | {"partitions": self.policy.partitions}),
+            *self.datasets.items(),
+        ]
+        return {name: Dataset.of(name, table, file) for name, table in tables}
 
     def check(self) -> None:
         check_name(self.name)
@@ -54,11 +65,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 @dataclass(frozen=True)
 class Folder:
-    """`cards` has every party's card by its file, this party's too."""
+    """`cards` has every party's card by its file, this party's too. `datasets` go by name."""
 
     path: Path
     settings: Settings
-    source: Source
+    datasets: dict[str | None, Dataset]
     identity: Identity
     cards: dict[Path, Card]
 
@@ -72,18 +83,13 @@ class Folder:
     def read(cls, path: Path) -> "Folder":
         """Enough to submit a job, which its party takes only with the cards that it verified."""
         settings = read_settings(path)
-        source = source_from_settings(settings.data, path / SETTINGS)
-        if source.dask and "vertical" in settings.policy.partitions:
-            raise InputError(
-                f"{path / SETTINGS}: a party with the key dask serves horizontal jobs only; set "
-                'partitions = ["horizontal"]'
-            )
+        datasets = settings.read_datasets(path / SETTINGS)
         cards, file = _cards(path, settings.name), card_path(path, settings.name)
         own = cards[file]
         if (own.name, own.address) != (settings.name, settings.address):
             raise InputError(f"{file}: has another name or address than {SETTINGS}; {_RENEW}")
         key = read_bytes(path / KEY)
-        folder = cls(path, settings, source, Identity(key, own.certificate), cards)
+        folder = cls(path, settings, datasets, Identity(key, own.certificate), cards)
         if b"PRIVATE KEY-----" not in key:
             folder.verify()  # gRPC would abort the process on an empty key
         return folder
@@ -96,6 +102,11 @@ class Folder:
         file, key = card_path(self.path, self.name), self.path / KEY
         if not is_key_of(self.cards[file], read_key(key)):
             raise InputError(f"{file}: does not belong to {key}; {_RENEW}")
+
+    @property
+    def source(self) -> Source:
+        """That of the default data set."""
+        return self.datasets[None].source
 
     @property
     def roster(self) -> list[Card]:
@@ -119,7 +130,8 @@ class Folder:
 
     def files(self) -> list[Path]:
         """The data and the state, which no output may replace."""
-        return [Path(str(self.source.path)), *self.state.rglob("*.json")]
+        data = [Path(str(dataset.source.path)) for dataset in self.datasets.values()]
+        return [*data, *self.state.rglob("*.json")]
 
     def description(self) -> Description:
         """Addresses are left out: each party may have its own way to reach another."""

@@ -49,25 +49,18 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     max_transactions: _Positive = 1_000_000_000
     max_catalog_items: _Positive = 1_000_000
     max_itemsets: _Positive = 2_000_000
+    max_rules: _Positive = 10_000_000
+    max_stored_megabytes: _Positive = 50_000
     max_seconds: _Positive = 6 * 3600
     max_timeout_seconds: _Positive = 600
     max_latency_seconds: Annotated[float, msgspec.Meta(ge=0)] = 1.0
     min_bandwidth_kbit: _Positive = 100
-
-    def partitions_in_words(self) -> str:
-        return f"{' and '.join(self.partitions)} jobs only" if self.partitions else "no jobs"
 
     def check_submitter(self, me: str, submitter: str) -> None:
         if self.submitters != "all" and submitter not in self.submitters:
             raise refusal(me, "submitters", f"{submitter} may not submit jobs")
 
     def check_job(self, me: str, job: Job, parties: int) -> None:
-        if job.partition not in self.partitions:
-            reason = (
-                f"it allows {self.partitions_in_words()}. To allow {job.partition} jobs, it can "
-                f'set partitions = ["{job.partition}"] in party.toml and restart'
-            )
-            raise refusal(me, "partitions", reason)
         if job.epsilon is None and self.exact == "never":
             raise refusal(
                 me, "exact", "it never gives exact results. Add --epsilon 1 for a private one"
@@ -128,7 +121,8 @@ _EXPLANATIONS = {
     "this epsilon and delta, for as long as this folder exists. New data does not renew it.",
     "submitters": 'Who may submit jobs: "all" whose cards are here, or a list of names.',
     "partitions": '["horizontal"] if the others hold different records, ["vertical"] if they hold '
-    "other facts about the same ones. A vertical job needs an id in [data]. It shows the others "
+    "other facts about the same ones. This is for [data]; a named data set has its own. A vertical "
+    "job needs an id column. It shows the others "
     "this party's own frequent items and counts, its number of records and how many ids it shares "
     "with them, which a horizontal job keeps secret. In a private job these are noisy.",
     "protocols": '"full-guarantee", or a list of names from `pparm protocols`.',
@@ -141,5 +135,6 @@ _EXPLANATIONS = {
     'The third choice is "optional". Hidden supports do not stop a party that edits its own data.',
     "min_key_bits": "The smallest Paillier key, for the protocols that use one.",
     "max_transactions": "The size of a job. Transactions are those of all parties together.",
+    "max_rules": "What this party keeps: the rules of one result, and all of state/results/.",
     "max_timeout_seconds": "Bounds on a job's --timeout, --latency and --bandwidth.",
 }

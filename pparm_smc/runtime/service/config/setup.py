@@ -1,8 +1,10 @@
-"""Making a party's folder, and renewing its card."""
+"""Making a party's folder, adding a data set to it, and renewing its card."""
 
 import datetime
 import os
-from collections.abc import Callable
+import tomllib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from pparm_smc.limits import MAX_CARD_DAYS
 from pparm_smc.net.grpc.certificates import new_identity
 from pparm_smc.net.grpc.identity import Card
 from pparm_smc.runtime.service.config.cards import split_address, write_card
+from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.documents import toml_value
 from pparm_smc.runtime.service.config.folder import (
     KEY,
@@ -27,7 +30,7 @@ from pparm_smc.runtime.service.config.folder import (
 )
 from pparm_smc.runtime.service.config.policy import Policy, explanation
 from pparm_smc.runtime.service.config.trust import read_key
-from pparm_smc.util.files import atomic_write
+from pparm_smc.util.files import atomic_write, read_bytes
 
 
 def create_party(
@@ -39,6 +42,7 @@ def create_party(
     bind: str | None,
     policy: Policy,
     days: int,
+    filter_columns: Sequence[str] = (),
     check_data: Callable[[], object] = lambda: None,
 ) -> Card:
     """Write a key, party.toml, the public card and an empty peers/. Nothing is overwritten.
@@ -50,7 +54,7 @@ def create_party(
         name=name,
         address=address,
         bind=bind or (address if is_loopback(host) else f"0.0.0.0:{port}"),
-        data=_data_table(path, source),
+        data=_data_table(path, source) | {"filter_columns": filter_columns},
         policy=policy,
     )
     settings.check()
@@ -67,10 +71,30 @@ def create_party(
     except OSError as error:
         raise InputError(f"{path}: cannot be made: {error.strerror}") from error
     card = _issue(path, settings, days)
-    # A database's address may hold a password.
-    with atomic_write(path / SETTINGS, 0o600 if source.url else 0o666) as stream:
+    with atomic_write(path / SETTINGS, _mode(source)) as stream:
         stream.write(_settings_text(settings).encode())
     return card
+
+
+def add_dataset(path: Path, dataset: Dataset, check_data: Callable[[], object]) -> None:
+    """Add a table at the end of party.toml, and leave the rest of the file as it is."""
+    file, name = path / SETTINGS, str(dataset.name)
+    if name in read_settings(path).datasets:
+        raise InputError(f"{file}: has a data set {name} already; edit it there, or name another")
+    rules = {"partitions": dataset.partitions, "filter_columns": dataset.filter_columns}
+    table = _data_table(path, dataset.source) | rules
+    check_data()
+    before = read_bytes(file)
+    added = "\n".join(["", f"[datasets.{toml_value(name)}]", *_key_lines(table), ""])
+    if not before.endswith(b"\n"):
+        added = f"\n{added}"
+    after = before + added.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
+    with suppress(tomllib.TOMLDecodeError):
+        tomllib.loads(after.decode("utf-8-sig"))
+        with atomic_write(file, _mode(dataset.source)) as stream:
+            stream.write(after)
+        return
+    raise InputError(f"{file}: cannot take another table as it is laid out; add this by hand")
 
 
 def renew_card(path: Path, days: int) -> Card:
@@ -80,6 +104,11 @@ def renew_card(path: Path, days: int) -> Card:
     if (copy := card_path(path / PEERS, card.name)).exists():
         write_card(copy, card)
     return card
+
+
+def _mode(source: Source) -> int:
+    """A database's address may hold a password."""
+    return 0o600 if source.url else 0o666
 
 
 def _check_days(days: int) -> None:
@@ -117,6 +146,10 @@ def _data_table(path: Path, source: Source) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value != defaults[key]}
 
 
+def _key_lines(table: dict[str, Any]) -> list[str]:
+    return [f"{key} = {toml_value(value)}" for key, value in table.items()]
+
+
 def _settings_text(settings: Settings) -> str:
     lines = [
         "# A pparm party. `pparm party serve` reads this file and peers/ when it starts.",
@@ -129,9 +162,10 @@ def _settings_text(settings: Settings) -> str:
         f"bind = {toml_value(settings.bind)}  # where this party listens",
         "",
         "# The keys of a .toml source, such as layout, id and bins. The path is relative to this",
-        "# file. The data is read again whenever its file has changed.",
+        "# file. The data is read again whenever its file has changed. A job's --where may",
+        "# use the columns in filter_columns, and no others. `pparm party add` adds data sets.",
         "[data]",
-        *(f"{key} = {toml_value(value)}" for key, value in settings.data.items()),
+        *_key_lines(settings.data),
         "",
         "# A job runs only if the policy of every party allows it.",
         "[policy]",

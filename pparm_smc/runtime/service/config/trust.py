@@ -61,9 +61,12 @@ def check_dates(card: Card) -> None:
     if now > end:
         raise InputError(
             f"the card of {card.name} expired on {end:%Y-%m-%d}: {card.name} must run "
-            "`pparm party renew` and send its new card to the others"
+            "`pparm party renew` and send its new card to the others. That is by the clock here, "
+            f"which says {now:%Y-%m-%d}"
         )
     if now < start:
         raise InputError(
-            f"the card of {card.name} is not valid until {start:%Y-%m-%d}: a clock is wrong"
+            f"the card of {card.name} is not valid until {start:%Y-%m-%d}: a clock is wrong. The "
+            f"one here says {now:%Y-%m-%d}. If that is right, {card.name} must set its own and run "
+            "`pparm party renew`"
         )

@@ -19,12 +19,16 @@ from typing import Any, BinaryIO
 import msgspec
 
 from pparm_smc.errors import InputError, RunError
-from pparm_smc.runtime.service.config.documents import check_format
+from pparm_smc.runtime.service.config.documents import NewerFormatError, check_format
 from pparm_smc.runtime.service.config.folder import AUDIT
 
 RESULTS = "results"
 _FORMAT = 2
 _HASH_KEY = b',"hash":"'
+_REMEDY = (
+    f"Restore it from a backup. Or stop the party, and move {AUDIT} and {RESULTS}/ to a safe "
+    "place: it then begins a new log. Leave party.sqlite where it is, as it holds the spent budget"
+)
 
 
 class AuditLog:
@@ -65,7 +69,10 @@ class AuditLog:
             with self._lock, self._path.open("a+b") as stream:
                 fcntl.flock(stream, fcntl.LOCK_EX)  # the operator's commands append too
                 if stream.seek(0, os.SEEK_END) < self._size:
-                    raise RunError(f"{self._path}: was cut or moved while the party ran")
+                    raise RunError(
+                        f"{self._path}: was cut or moved while the party ran. Put it back, or "
+                        "restart the party"
+                    )
                 self._catch_up(stream)
                 if stream.tell() > self._size:
                     stream.truncate(self._size)  # a crash or a full disk may leave half a line
@@ -103,9 +110,14 @@ def verify(state: Path) -> tuple[int, str]:
         if file := stored.pop(str(entry.get("result")), None):
             with file.open("rb") as stream:
                 if hashlib.file_digest(stream, "sha256").hexdigest() != entry.get("sha256"):
-                    raise InputError(f"{file}: is not the result that the audit log recorded")
+                    raise InputError(
+                        f"{file}: is not the result that the audit log recorded. Restore it from "
+                        "a backup, or move it away"
+                    )
     if stored:
-        raise InputError(f"{state / AUDIT}: lacks the job of {min(stored)}; lines were removed")
+        raise InputError(
+            f"{state / AUDIT}: lacks the job of {min(stored)}; lines were removed. {_REMEDY}"
+        )
     return entries, head
 
 
@@ -135,7 +147,8 @@ def _chain(
         try:
             entry = _checked(line, head)
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise InputError(f"{path}, line {number}: {error}") from error
+            remedy = "" if isinstance(error, NewerFormatError) else f". {_REMEDY}"
+            raise InputError(f"{path}, line {number}: {error}{remedy}") from error
         head = entry["hash"]
         yield entry, len(line)
 

@@ -20,10 +20,10 @@ from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.reading.reader import read
-from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.protocols.party import Records
+from pparm_smc.runtime.service.config.datasets import Dataset
 
 Hashes = NDArray[np.uint64]
 
@@ -47,8 +47,8 @@ class _Stamp(NamedTuple):
 class DataCache:
     """Any thread may use it, as a request is filed while another job runs."""
 
-    def __init__(self, source: Source, label_key: bytes) -> None:
-        self._source = source
+    def __init__(self, dataset: Dataset, label_key: bytes) -> None:
+        self._source = dataset.source
         self._key = label_key
         self._reading = threading.RLock()
         self._kept: LabelledData | None = None
@@ -63,6 +63,7 @@ class DataCache:
         from pparm_smc.cluster.shards import read_on_cluster
 
         with read_on_cluster(self._source) as shards:
+            self._check_filled(shards)
             yield LabelledData(
                 shards, _label(self._key, shards.total(partial(_checksum, self._key)))
             )
@@ -86,11 +87,18 @@ class DataCache:
             stamps = self._stamps()
             baskets = read(self._source, need_ids=vertical)
             if stamps == self._stamps():
+                self._check_filled(baskets)
                 data = LabelledData(baskets, _label(self._key, _checksum(self._key, baskets)))
                 if stamps and all(stamp.changed < settled_before for stamp in stamps):
                     self._kept, self._kept_for = data, (partition, stamps)
                 return data
         raise InputError(f"{self._source.path}: keeps changing while it is read")
+
+    def _check_filled(self, records: Records) -> None:
+        """A failed export would otherwise lower N and every count, and nobody would know."""
+        if not len(records) or not records.names:
+            name = self._source.path or "the query"
+            raise InputError(f"{name}: has no records with items; export the data again")
 
     def _stamps(self) -> list[_Stamp]:
         """None at all for a file that cannot be found: the reader says why."""

@@ -14,7 +14,7 @@ _TABLES = (
     "secrets (label_key BLOB NOT NULL)",
     # `entry` is the hash of the job's `accepted` line. An exact job has no cost.
     "jobs (entry TEXT PRIMARY KEY, time TEXT, roster TEXT, data TEXT, rho TEXT, failure TEXT)",
-    # `subject` is a digest of the job, its submitter, its purpose and the roster.
+    # `subject` is a digest of the job, its submitter, its purpose, its data set and the roster.
     "requests (id TEXT PRIMARY KEY, subject TEXT UNIQUE, submitter TEXT, status TEXT, time TEXT, "
     "details TEXT)",
 )

@@ -1,9 +1,9 @@
 """Requests for exact jobs, which wait for the operator's approval.
 
-A request is for one job from one submitter, with its purpose and roster. An approval holds for
-one run, and only while this party's data and the warnings are as the request showed them. If they
-change, the job gets a new request under a new id. So the id says when the data has changed, and it
-never goes to a peer.
+A request is for one job from one submitter, with its purpose, data set and roster. An approval
+holds for one run, and only while this party's data and the warnings are as the request showed them.
+If they change, the job gets a new request under a new id. So the id says when the data has changed,
+and it never goes to a peer.
 """
 
 import datetime
@@ -30,6 +30,16 @@ from pparm_smc.runtime.service.state.ledger import PastJob, Roster
 
 Status = Literal["waiting", "approved", "denied"]
 _ID_BYTES = 4
+_LOGGED = (
+    "submitter",
+    "purpose",
+    "dataset",
+    "job",
+    "applied",
+    "data",
+    "roster_changed",
+    "data_changed",
+)
 _CATALOG_NAMES_SHOWN, _LONGEST_NAME_SHOWN = 10, 60
 
 
@@ -41,7 +51,9 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     time: str
     submitter: str
     purpose: str | None
+    dataset: str | None = None
     job: dict[str, Any]  # as in the audit log
+    applied: list[str] = []  # those of its conditions that this party applies
     catalog_start: list[str]
     roster: Roster
     data: str  # the label of this party's records
@@ -55,8 +67,14 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def new_request(
-    submission: Submission, submitter: str, roster: Roster, data: str, past: Sequence[PastJob]
+    submission: Submission,
+    submitter: str,
+    applied: list[str],
+    roster: Roster,
+    data: str,
+    past: Sequence[PastJob],
 ) -> Request:
+    """Data sets may overlap, so `data` is compared with that of earlier jobs on any of them."""
     exact = [job for job in past if job.cost is None]
     changes = sorted({change for job in exact for change in _roster_changes(job.roster, roster)})
     other_labels = {job.data for job in exact} - {data}
@@ -68,7 +86,9 @@ def new_request(
         time=timestamp(),
         submitter=submitter,
         purpose=submission.purpose,
+        dataset=submission.dataset,
         job=submission.summary()["job"],
+        applied=applied,
         catalog_start=[name[:_LONGEST_NAME_SHOWN] for name in catalog],
         roster=roster,
         data=data,
@@ -82,7 +102,9 @@ def new_request(
 
 def file_request(state: Path, me: str, job: Job, request: Request) -> tuple[Request, bool]:
     """Return the job's approved or waiting request, and whether its last one was denied."""
-    subject = digest_of([job.as_json(), request.submitter, request.purpose, request.roster])
+    subject = digest_of(
+        [job.as_json(), request.submitter, request.purpose, request.dataset, request.roster]
+    )
     with transaction(state) as database:
         database.execute("DELETE FROM requests WHERE time < ?", [_oldest_valid()])
         found = _select(state, database, "subject = ?", subject)
@@ -142,14 +164,13 @@ def decide(state: Path, request_id: str, status: Literal["approved", "denied"]) 
             "UPDATE requests SET status = ?, time = ?, details = ? WHERE id = ?",
             [*_columns(request), request.id],
         )
-        shown = ("submitter", "purpose", "job", "data", "roster_changed", "data_changed")
-        facts = {name: getattr(request, name) for name in shown}
+        facts = {name: getattr(request, name) for name in _LOGGED}
         audit.append(status, request=request.id, by=request.decided_by, **facts)
     return request
 
 
 def _as_shown(request: Request) -> object:
-    return request.data, request.roster_changes, request.data_changed
+    return request.data, request.applied, request.roster_changes, request.data_changed
 
 
 def _roster_changes(old: Roster, new: Roster) -> list[str]:
@@ -169,6 +190,11 @@ def _at_stake(job: Job, parties: int, roster_changed: bool, data_changed: bool |
         )
     elif job.collusion == parties - 1 and not job.hide_supports:
         risks.append("The others can subtract their own counts, which leaves this party's.")
+    if job.where:
+        risks.append(
+            "A condition can single out a few people. Results with and without it, or with two "
+            "that are nearly the same, differ by exactly the records between them."
+        )
     if not job.protocol.full_guarantee:
         leaks = "; ".join(job.protocol.leaks) or "the names of items"
         risks.append(f"The protocol {job.protocol.name} reveals more than the result: {leaks}.")
