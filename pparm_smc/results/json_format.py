@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain, groupby
 from typing import Annotated, Any, BinaryIO, Literal
@@ -153,8 +153,11 @@ class _Stored(msgspec.Struct):
     labels: dict[str, str] = {}
 
 
-def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
-    """The arguments of the `Result` that was written as `data`."""
+def read_fields(data: bytes | str, source: str, lines: Iterable[bytes] = ()) -> dict[str, Any]:
+    """The arguments of the `Result` that was written as `data`.
+
+    To save memory, its rules may be cut out of it, and come one at a time as `lines`.
+    """
     try:
         members = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
         if msgspec.json.decode(members.pop("format", b"null")) != FORMAT:
@@ -164,7 +167,7 @@ def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
         msgspec.convert(stored.privacy, _Privacy | None)
         extra = [key for key in members if key not in _Stored.__struct_fields__]
         details = {key: msgspec.json.decode(members[key]) for key in extra}
-        found, rules, listed = _arrays(stored)
+        found, rules, listed = _arrays(stored, stored.rules or lines)
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{source}: is not a pparm result: {error}") from error
     fields = msgspec.structs.asdict(stored)
@@ -185,7 +188,7 @@ def _fraction(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(str(value))
 
 
-def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
+def _arrays(stored: _Stored, encoded_rules: Iterable[Any]) -> tuple[Itemsets, Rules, Mask]:
     """The itemsets that are listed or part of a rule, the rules, and which are listed."""
     index = {itemset.items: position for position, itemset in enumerate(stored.itemsets)}
     counts = [itemset.count for itemset in stored.itemsets]
@@ -193,7 +196,7 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
         raise ValueError("it lists an itemset twice")
     errors = {n: each.error for n, each in enumerate(stored.itemsets) if each.error is not None}
     parts = array("i")
-    for rule in map(msgspec.json.Decoder(_Rule).decode, stored.rules):
+    for rule in map(msgspec.json.Decoder(_Rule).decode, encoded_rules):
         sides = tuple(sorted(rule.antecedent + rule.consequent)), rule.antecedent, rule.consequent
         for position, items in enumerate(sides):
             if (number := index.get(items)) is None:

@@ -4,6 +4,7 @@ import json
 import queue
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -16,6 +17,7 @@ from pparm_smc.net.grpc.channels import open_channel
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.party_pb2 import Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
+from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.runtime.service.proposal import propose, read_proposal
 from tests.served.sites import PATIENCE, some_rows
@@ -180,6 +182,7 @@ def decide(**changes):
     """The submission that the generated policy accepts, or None. Nothing else may be raised."""
     try:
         submission = read_proposal(Proposal(**GOOD | changes), "b", MINE)
+        Dataset.of(None, {"path": "b.dat"}, Path()).check_partition("b", submission.job)
         Policy().check_job("b", submission.job, 3)
         Policy().check_link("b", submission.link)
     except RefusedError as error:
@@ -203,7 +206,7 @@ def test_any_value_in_a_job_is_refused_or_safe(field, value):
     submission = decide(job=msgspec.json.encode(JOB.as_json() | {field: value}))
     if submission is not None:
         job = submission.job
-        assert job.min_count >= 10 and job.min_support is None
+        assert job.min_count >= 10 and job.min_support is None and job.partition == "horizontal"
         assert job.collusion == 1 or (job.collusion == 2 and (job.hide_supports or job.epsilon))
         assert decide(job=msgspec.json.encode(job.as_json())) == submission
 

@@ -105,5 +105,6 @@ def test_a_submitter_never_holds_the_whole_json(sites, monkeypatch):
 def test_no_name_is_taken_for_a_part_of_the_json(sites, monkeypatch):
     monkeypatch.setattr(client, "_BLOCK_BYTES", 1)
     for name in sites.make().rows:
-        sites.write(name, [['x"cost":{}', '{"items":', 'x"privacy":1']] * 20)
-    assert found(sites.start().submit(purpose='"cost":1}')) == sites.pooled()
+        sites.write(name, [['x"cost":{}', 'x{"items":', 'x"privacy":1']] * 20)
+    result = sites.start().submit(purpose='"cost":1}', min_confidence=1)
+    assert found(result) == sites.pooled() and len(result.rules) == 12

@@ -1,6 +1,6 @@
 """Submitting a job: lead the handshake, and put the result together from the parties' replies."""
 
-import io
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 _BLOCK_BYTES = 2**20
+_RULE = re.compile(rb'\n(\{"antecedent":.*\}),?')
 
 
 class EncodedResult:
@@ -39,9 +40,12 @@ class EncodedResult:
         self.warnings: list[str] = []
         costs = {party.name: party.cost for party in parties.all if party.cost is not None}
         self._members: dict[str, Any] = {"cost": joint_cost(seconds, costs, parties.own.name)}
-        block = b""
+        block, is_before_rules = b"", True
         for block in self._blocks():
-            self.itemsets += block.count(b'\n{"items":')
+            if is_before_rules:
+                itemsets, opening, _ = block.partition(b'\n"rules":')
+                self.itemsets += itemsets.count(b'\n{"items":')
+                is_before_rules = not opening
             self.rules += block.count(b'\n{"antecedent":')
             if (value := _value("privacy", block)) and (
                 privacy := msgspec.json.decode(block[value])
@@ -52,17 +56,23 @@ class EncodedResult:
             raise PeerError(parties.own.name, "sent a result that is cut short")
 
     def write_json(self, stream: IO[bytes]) -> None:
+        for block in self._completed_blocks():
+            stream.write(block[1:])
+
+    def result(self) -> "Result":
+        from pparm_smc.results.json_format import read_fields
+        from pparm_smc.results.result import Result
+
+        rest = b"".join(_RULE.sub(b"", block) for block in self._completed_blocks())
+        rules = (rule for block in self._blocks() for rule in _RULE.findall(block))
+        return Result(**read_fields(rest, "the party's reply", rules))
+
+    def _completed_blocks(self) -> Iterator[bytes]:
         for block in self._blocks():
             for key, new in self._members.items():
                 if old := _value(key, block):
                     block = block[: old.start] + msgspec.json.encode(new) + block[old.stop :]
-            stream.write(block[1:])
-
-    def result(self) -> "Result":
-        from pparm_smc.results.result import Result
-
-        self.write_json(whole := io.BytesIO())
-        return Result.from_json(whole.getvalue(), "the party's reply")
+            yield block
 
     def _blocks(self) -> Iterator[bytes]:
         """Whole lines, with one more line break in front, so that every line follows one."""
