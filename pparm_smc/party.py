@@ -174,7 +174,7 @@ def _dataset(
     source = make_source(data, **reading)
     if partition not in get_args(Partition):
         raise InputError(f"--partition must be horizontal or vertical, not {partition!r}")
-    if partition == "vertical" and not source.id:
+    if partition == "vertical" and not (source.id or source.parts):
         raise InputError("a vertical party's records need ids: name their column with --id COLUMN")
     # The same spelling rules as for the columns of a source.
     return Dataset(name, source, [partition], make_source(columns=filter_columns).columns)

@@ -130,7 +130,7 @@ def init(
     _say(f"The policy in {folder / SETTINGS} allows {dataset.partitions_in_words()}.")
     if filter_columns:
         _say(f"It allows {dataset.filters_in_words()}.")
-    if partition == "horizontal" and made.source.id:
+    if partition == "horizontal" and (made.source.id or made.source.parts):
         _say('If the others hold other facts about the same ids, set partitions = ["vertical"].')
     _say(f"Private jobs run unasked, until together they come to epsilon {policy.max_epsilon:g}.")
     if allow_exact:

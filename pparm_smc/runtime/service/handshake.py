@@ -97,7 +97,7 @@ def party_side(submitter: ServerStream, job: "ServedJob") -> None:
 
                 submitter.expect("start")
                 job.accept()
-                findings, cost = job.mine(submission, data.records, net)
+                findings, cost = job.mine(submission, data, net)
         submitter.send(Reply(finished=Empty()))
         job.store_result(submission, findings, cost)
         submitter.send(job.cost_reply(cost))

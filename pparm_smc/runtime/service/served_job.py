@@ -25,7 +25,7 @@ from pparm_smc.net.network import PIECE_BYTES, Network
 from pparm_smc.net.party_pb2 import Allowed, Failure, Pending, Proposal, Ready, Reply
 from pparm_smc.privacy.accounting import Budget
 from pparm_smc.protocols.agreement import with_loose_ids
-from pparm_smc.protocols.party import Findings, Records
+from pparm_smc.protocols.party import Findings
 from pparm_smc.protocols.release import Bounds, Release
 from pparm_smc.protocols.runner import make_result, take_part
 from pparm_smc.runtime.service.budget import Balance, balance, check_budget
@@ -156,7 +156,8 @@ class ServedJob:
 
     @contextmanager
     def read_data(self, submission: Submission) -> Iterator[LabelledData]:
-        with self._party.data[submission.dataset].open(submission.job.partition) as data:
+        where = self._dataset(submission).row_filter(submission.job)
+        with self._party.data[submission.dataset].open(submission.job.partition, where) as data:
             self._facts["data"] = data.label
             if submission.job.partition == "vertical" and isinstance(data.records, Baskets):
                 with_loose_ids(submission.job, data.records)  # refuses before anything is spent
@@ -217,13 +218,13 @@ class ServedJob:
             self._party.ledger.add(database, PastJob.of(entry, folder.fingerprints()))
 
     def mine(
-        self, submission: Submission, data: Records, net: Network
+        self, submission: Submission, data: LabelledData, net: Network
     ) -> tuple[Findings, PartyCost]:
         policy, job = self._policy, submission.job
         bounds = Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
         release = Release(net, job, bounds)
         self._revealed, net.report = release.revealed, self._report
-        findings = net.run(lambda net: take_part(net, job, lambda: data, release))
+        findings = net.run(lambda net: take_part(net, job, data.to_mine, release))
         return findings, net.meter.read()
 
     def store_result(self, submission: Submission, findings: Findings, cost: PartyCost) -> None:
@@ -307,10 +308,18 @@ class ServedJob:
     def _check_conditions(self, submission: Submission) -> None:
         """Vertically, a column that this party lacks is another's, which the submitter checks."""
         job, dataset = submission.job, self._dataset(submission)
-        for column in dataset.unlisted(job):
-            if job.partition == "horizontal":
-                raise dataset.refusal_of(self._name, column)
-        self._applied = self._facts["applied"] = list(dataset.listed(job))
+        applied = dataset.row_filter(job).conditions
+        unlisted = [each.column for each in job.row_filter.conditions if each not in applied]
+        if unlisted and job.partition == "horizontal":
+            raise dataset.refusal_of(self._name, unlisted[0])
+        if unlisted:
+            own = self._party.data[submission.dataset].columns()
+            for column in unlisted:
+                if column.casefold() in own.fixed:
+                    raise dataset.refusal_of(self._name, column)
+                if column.casefold() in own.from_records:
+                    self._report(Note(f"it does not list its column {column}, so passes over it"))
+        self._applied = self._facts["applied"] = list(map(str, applied))
 
     def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
         folder, past = self._party.folder, self._party.ledger.jobs

@@ -18,7 +18,7 @@ from pparm_smc.job.registry import Partition
 from pparm_smc.job.spec import Job
 from pparm_smc.runtime.service.config.cards import check_name
 from pparm_smc.runtime.service.config.policy import refusal
-from pparm_smc.util.conditions import Condition
+from pparm_smc.util.conditions import RowFilter
 from pparm_smc.util.text import list_entry, printable
 
 _LONGEST_NAME_SHOWN = 60
@@ -84,24 +84,11 @@ class Dataset:
             )
         raise refusal(me, "partitions", reason)
 
-    def listed(self, job: Job) -> dict[str, Condition]:
-        """The job's conditions on listed columns, by their text in the job.
-
-        Each has its column as the list spells it, so that it never reaches an unlisted column
-        whose name differs only in case.
-        """
-        spelled = {name.casefold(): name for name in self.filter_columns}
-        spelled |= {name: name for name in self.filter_columns}
-        return {
-            str(condition): condition._replace(column=column)
-            for condition in job.row_filter.conditions
-            if (column := spelled.get(condition.column, spelled.get(condition.column.casefold())))
-        }
-
-    def unlisted(self, job: Job) -> list[str]:
-        """The columns of its other conditions."""
-        listed = self.listed(job)
-        return [each.column for each in job.row_filter.conditions if str(each) not in listed]
+    def row_filter(self, job: Job) -> RowFilter:
+        """The job's conditions on listed columns. As for the reader, case does not count."""
+        listed, where = set(map(str.casefold, self.filter_columns)), job.row_filter
+        kept = (each for each in where.conditions if each.column.casefold() in listed)
+        return where._replace(conditions=tuple(kept))
 
     def refusal_of(self, me: str, column: str) -> RefusedError:
         reason = (

@@ -130,7 +130,7 @@ class Folder:
 
     def files(self) -> list[Path]:
         """The data and the state, which no output may replace."""
-        data = [Path(str(dataset.source.path)) for dataset in self.datasets.values()]
+        data = [file for dataset in self.datasets.values() for file in dataset.source.files()]
         return [*data, *self.state.rglob("*.json")]
 
     def description(self) -> Description:

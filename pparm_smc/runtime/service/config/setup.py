@@ -108,7 +108,7 @@ def renew_card(path: Path, days: int) -> Card:
 
 def _mode(source: Source) -> int:
     """A database's address may hold a password."""
-    return 0o600 if source.url else 0o666
+    return 0o600 if any(each.url for each in (source, *source.parts)) else 0o666
 
 
 def _check_days(days: int) -> None:
@@ -143,6 +143,7 @@ def _data_table(path: Path, source: Source) -> dict[str, Any]:
         if file.is_relative_to(path.absolute()):
             file = file.relative_to(path.absolute())
         options["path"] = str(file)
+    options["parts"] = tuple(_data_table(path, part) for part in source.parts)
     return {key: value for key, value in options.items() if value != defaults[key]}
 
 

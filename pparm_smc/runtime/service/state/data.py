@@ -1,8 +1,12 @@
-"""A served party's data, kept in memory for as long as its file stays the same, and its label.
+"""One data set of a served party, kept in memory while its files stay the same, and its label.
 
 The label is the same for the same records in any order or layout, here or on a cluster. It is a
 sum over the records of hashes under a key that only this party has, so whoever reads it in the
 audit log can tell when the data changed, but cannot test a guess at the data.
+
+All that happens before a job starts goes by the whole data set, so that no reply depends on which
+rows its conditions keep. The label therefore covers the cells that a condition may look at too: if
+it is the same, so is every subgroup.
 """
 
 import hashlib
@@ -19,11 +23,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.reader import read
+from pparm_smc.data.names import shown
+from pparm_smc.data.reading.reader import layout_of, open_table, read
+from pparm_smc.data.reading.table import Table, Wanted
+from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.protocols.party import Records
 from pparm_smc.runtime.service.config.datasets import Dataset
+from pparm_smc.util.conditions import RowFilter
 
 Hashes = NDArray[np.uint64]
 
@@ -31,9 +39,23 @@ _READS = 3
 _CLOCK_TICK_NS = 2 * 10**9  # a file that is changed twice within one may keep its times
 
 
+class Columns(NamedTuple):
+    """Names in lower case. One record can add one of those `from_records`, so they are secret."""
+
+    fixed: set[str]
+    from_records: set[str]
+
+
 class LabelledData(NamedTuple):
-    records: Records
+    records: Records  # all of them
     label: str
+    subgroup: Baskets | InputError | None = None  # for a job with conditions
+
+    def to_mine(self) -> Records:
+        """An error in the subgroup waits until now, when the job has started."""
+        if isinstance(self.subgroup, InputError):
+            raise self.subgroup
+        return self.records if self.subgroup is None else self.subgroup
 
 
 class _Stamp(NamedTuple):
@@ -49,16 +71,18 @@ class DataCache:
 
     def __init__(self, dataset: Dataset, label_key: bytes) -> None:
         self._source = dataset.source
+        self._parts = dataset.source.parts or (dataset.source,)
+        self._filter_columns = dataset.filter_columns
         self._key = label_key
         self._reading = threading.RLock()
         self._kept: LabelledData | None = None
         self._kept_for: tuple[Partition, list[_Stamp]] | None = None
 
     @contextmanager
-    def open(self, partition: Partition) -> Iterator[LabelledData]:
+    def open(self, partition: Partition, where: RowFilter | None = None) -> Iterator[LabelledData]:
         """A cluster reads the data for each job, and holds it no longer."""
         if not self._source.dask:
-            yield self.load(partition)
+            yield self.load(partition, where)
             return
         from pparm_smc.cluster.shards import read_on_cluster
 
@@ -72,45 +96,100 @@ class DataCache:
         with self._reading, self.open(partition) as data:
             return data.label
 
-    def load(self, partition: Partition) -> LabelledData:
+    def load(self, partition: Partition, where: RowFilter | None = None) -> LabelledData:
+        """The label and the subgroup are of the same version of the files."""
         with self._reading:
-            return self._load(partition)
+            for _ in range(_READS):
+                settled_before = time.time_ns() - _CLOCK_TICK_NS
+                stamps = self._stamps()
+                if self._kept_for != (partition, stamps):
+                    self._kept = None  # or two versions would be in memory at once
+                data = self._kept or self._read(partition)
+                subgroup = self._subgroup(partition, where) if where and where.conditions else None
+                if stamps == self._stamps():
+                    if self._can_keep(stamps, settled_before):
+                        self._kept, self._kept_for = data, (partition, stamps)
+                    return data._replace(subgroup=subgroup)
+        raise InputError(f"{self._name}: keeps changing while it is read")
 
-    def _load(self, partition: Partition) -> LabelledData:
+    def columns(self) -> Columns:
+        columns = Columns(set(), set())
+        for table, source in self._tables():
+            names_are_data = table.has_keys or layout_of(table, source) == "onehot"
+            kind = columns.from_records if names_are_data else columns.fixed
+            kind.update(map(str.casefold, _header(table)))
+        return columns
+
+    @property
+    def _name(self) -> str:
+        return ", ".join(part.path or "the query" for part in self._parts)
+
+    def _read(self, partition: Partition) -> LabelledData:
         """The reader checks other things for each partition."""
-        if self._kept is not None and self._kept_for == (partition, self._stamps()):
-            return self._kept
-        self._kept = None  # or two versions would be in memory at once
-        vertical = partition == "vertical"
-        for _ in range(_READS):
-            settled_before = time.time_ns() - _CLOCK_TICK_NS
-            stamps = self._stamps()
-            baskets = read(self._source, need_ids=vertical)
-            if stamps == self._stamps():
-                self._check_filled(baskets)
-                data = LabelledData(baskets, _label(self._key, _checksum(self._key, baskets)))
-                if stamps and all(stamp.changed < settled_before for stamp in stamps):
-                    self._kept, self._kept_for = data, (partition, stamps)
-                return data
-        raise InputError(f"{self._source.path}: keeps changing while it is read")
+        baskets = read(self._source, need_ids=partition == "vertical")
+        self._check_filled(baskets)
+        checksum = _checksum(self._key, baskets)
+        tables = self._tables() if self._filter_columns or self._source.parts else []
+        for table, _ in tables:  # one emptied file among several is as bad as the only one
+            if not any(map(len, table.blocks(Wanted(range(len(table.header))[:1])))):
+                raise InputError(f"{table.name}: has no records; export the data again")
+        for name in self._filter_columns:
+            self._check_column(name, [table for table, _ in tables])
+        checksum += sum(_sum_of_rows(self._key, *each, self._filter_columns) for each in tables)
+        return LabelledData(baskets, _label(self._key, checksum))
+
+    def _tables(self) -> list[tuple[Table, Source]]:
+        return [(open_table(part), part) for part in self._parts]
+
+    def _subgroup(self, partition: Partition, where: RowFilter) -> Baskets | InputError:
+        try:
+            return read(self._source, need_ids=partition == "vertical", where=where)
+        except InputError as error:
+            return error
+
+    def _check_column(self, name: str, tables: list[Table]) -> None:
+        copies = [
+            list(map(str.casefold, _header(table))).count(name.casefold()) for table in tables
+        ]
+        if not any(copies):
+            known = [shown(column) for table in tables for column in _header(table)][:30]
+            raise InputError(
+                f"{self._name}: has no column {shown(name)} to filter on; "
+                + (f"it has {', '.join(known)}" if known else "it is read as baskets")
+            )
+        if max(copies) > 1:  # a condition could reach the one that was not meant
+            raise InputError(
+                f"{self._name}: has several columns named {shown(name)}, if case does not count. "
+                "Rename one, or take it out of filter_columns"
+            )
 
     def _check_filled(self, records: Records) -> None:
         """A failed export would otherwise lower N and every count, and nobody would know."""
         if not len(records) or not records.names:
-            name = self._source.path or "the query"
-            raise InputError(f"{name}: has no records with items; export the data again")
+            raise InputError(f"{self._name}: has no records with items; export the data again")
+
+    def _can_keep(self, stamps: list[_Stamp], settled_before: int) -> bool:
+        """A database can change while its file does not, even SQLite with its write-ahead log."""
+        if not stamps or any(part.url for part in self._parts):
+            return False
+        return all(stamp.changed < settled_before for stamp in stamps)
 
     def _stamps(self) -> list[_Stamp]:
-        """None at all for a file that cannot be found: the reader says why."""
-        path = Path(str(self._source.path))
+        """None at all if a file cannot be found: the reader says why."""
+        paths = [path for part in self._parts if not part.url for path in part.files()]
         try:
-            files = {file: file.stat() for file in [path, *sorted(path.rglob("*"))]}
+            files = {f: f.stat() for path in paths for f in [path, *sorted(path.rglob("*"))]}
         except OSError:
             return []
         return [
             _Stamp(file, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
             for file, stat in files.items()
         ]
+
+
+def _header(table: Table) -> list[str]:
+    """Baskets have no columns that a condition could name."""
+    return table.header if table.lead is None else []
 
 
 def label_of_old_version(key: bytes, path: Path) -> str | None:
@@ -134,6 +213,21 @@ def _label(key: bytes, checksum: int) -> str:
 def _checksum(key: bytes, baskets: Baskets) -> int:
     names = _keyed_hashes(baskets.names, key, b"item")
     return _sum_of_records(baskets, names, _keyed_hashes(baskets.ids or [], key, b"id"))
+
+
+def _sum_of_rows(key: bytes, table: Table, source: Source, filter_columns: Iterable[str]) -> int:
+    """Ties the cells that a condition may look at to the id and the items in the same row."""
+    if not (listed := [name for name in filter_columns if _header(table) and table.has(name)]):
+        return 0
+    columns = sorted({*map(table.find, [*listed, *source.id]), *table.item_columns(source)})
+    salts, total = _keyed_hashes(table.header, key, b"column"), 0
+    for block in filter(len, table.blocks(Wanted(columns))):
+        block = block.select(columns)
+        texts = _keyed_hashes(block.texts.to_pylist(), key, b"cell")
+        rows = np.zeros(len(block), np.uint64)
+        np.add.at(rows, block.rows, _mixed(texts.take(block.codes) + salts.take(block.columns)))
+        total += int(_mixed(rows).sum())
+    return total
 
 
 def _sum_of_records(baskets: Baskets, names: Hashes, ids: Hashes) -> int:
