@@ -20,6 +20,7 @@ STDIN = "-"  # as a path
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "blank": BLANK, "space": BLANK}
 _CUT_POINT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
+_SQLITE = re.compile(r"(sqlite:///)([^?]+)")
 _OPTIONS_OF_LAYOUT = {
     "basket": {"id", "columns"},
     "long": {"id", "item"},
@@ -60,6 +61,12 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
         options = msgspec.structs.asdict(self) | {"url": self.url and "..."}
         return f"Source({', '.join(f'{key}={value!r}' for key, value in options.items())})"
 
+    def files(self) -> list[Path]:
+        """Every file or folder that is read, a SQLite database too. They need not exist."""
+        database = _SQLITE.fullmatch(self.url or "")
+        own = database[2] if database else self.path
+        return [] if own in (None, STDIN) else [Path(str(own))]
+
     def named_columns(self) -> list[str]:
         """The columns that the options speak of."""
         return [*self.id, *([self.item] if self.item else []), *self.columns, *self.bins]
@@ -89,7 +96,7 @@ def source_from_settings(table: dict[str, Any], where: Path) -> Source:
     """The source that a table in the TOML file `where` describes. Its path is relative to it."""
     try:
         if isinstance(url := table.get("url"), str):
-            file = re.fullmatch(r"(sqlite:///)([^?]+)", url)
+            file = _SQLITE.fullmatch(url)
             url = f"{file[1]}{(where.parent / file[2]).absolute()}" if file else url
             return _checked({**table, "url": url})
         if not isinstance(table.get("path"), str):
