@@ -109,7 +109,8 @@ def command(
 def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, Any]) -> list[Path]:
     from pparm_smc.data.source import make_source
 
-    paths = [*files, *(make_source(file, **source).path for file in files), options["catalog"]]
+    data_files = [path for file in files for path in make_source(file, **source).files()]
+    paths: list[Any] = [*files, *data_files, options["catalog"]]
     if options["served"] is not None:
         from pparm_smc.runtime.service.config.folder import Folder
 

@@ -38,7 +38,7 @@ def mine_files(files: tuple[str, ...], source: dict[str, Any], options: dict[str
     destination = Destination.take(options)
     if options["trace"] and destination.report is None:
         raise InputError("--trace adds a walk-through to the report: give --report FILE.html too")
-    data_files = [make_source(file, **source).path for file in files]
+    data_files = [path for file in files for path in make_source(file, **source).files()]
     destination.check([*files, *data_files, options["catalog"], options["labels"]])
     with show_progress() as listener:
         result = mine(files, **options, **source, listener=listener)

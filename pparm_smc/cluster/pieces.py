@@ -19,6 +19,7 @@ from pparm_smc.data.reading.reader import layout_of, read_table
 from pparm_smc.data.reading.table import Block, Table, Wanted
 from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import RowFilter
 
 _PIECE_ROWS = 2**21
 
@@ -45,8 +46,8 @@ class Piece:
     def header(self) -> Header | None:
         return item_header(self._table(), self.source, self.layout)
 
-    def read(self) -> Baskets:
-        return read_table(self._table(), self.source, self.layout)
+    def read(self, where: RowFilter | None = None) -> Baskets:
+        return read_table(self._table(), self.source, self.layout, where=where)
 
     def _table(self) -> Table:
         table = open_arrow(str(self.source.path), pa.Table.from_batches([], self.schema), Source())

@@ -19,6 +19,7 @@ from pparm_smc.errors import LimitError
 from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Candidates, Counts
 from pparm_smc.util.arrays import slices
+from pparm_smc.util.conditions import RowFilter
 
 # isort: split
 # These come second, so that the client names the extra if one is missing.
@@ -43,6 +44,7 @@ class Shards:
     names: list[str]
     counts: dict[str, int]
     header: Header | None = None
+    filtered_by: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self.rows
@@ -77,12 +79,15 @@ class Shards:
 
 
 @contextmanager
-def read_on_cluster(source: Source) -> Iterator[Shards]:
+def read_on_cluster(source: Source, where: RowFilter | None = None) -> Iterator[Shards]:
     """The workers hold the records until the block ends."""
+    if where and where.conditions and not where.strict:
+        with read_on_cluster(source):  # as in `read`, no refusal may depend on the conditions
+            pass
     with Cluster(str(source.dask)) as cluster:
         cluster.check_software()
         pieces = cut(source, _PIECES_PER_THREAD * max(1, cluster.threads()))
-        shards = _read(cluster, source, pieces)
+        shards = _read(cluster, source, pieces, where)
         rows = sum(cluster.gather([cluster.submit(len, shard) for shard in shards]))
         if rows > limits.MAX_ROWS:
             raise LimitError(f"{source.path}: has more than {limits.MAX_ROWS:,} records")
@@ -90,13 +95,14 @@ def read_on_cluster(source: Source) -> Iterator[Shards]:
             partial(_add_item_counts, str(source.path)),
             [cluster.submit(_item_counts, shard) for shard in shards],
         )
-        yield Shards(
-            cluster, shards, rows, sorted(counts), counts, pieces[0].header() if pieces else None
-        )
+        header, applied = pieces[0].header() if pieces else None, (where or RowFilter()).columns
+        yield Shards(cluster, shards, rows, sorted(counts), counts, header, applied)
 
 
-def _read(cluster: Cluster, source: Source, pieces: list[Piece]) -> list[Future]:
-    parts = [cluster.submit(piece.read) for piece in pieces]
+def _read(
+    cluster: Cluster, source: Source, pieces: list[Piece], where: RowFilter | None
+) -> list[Future]:
+    parts = [cluster.submit(partial(piece.read, where)) for piece in pieces]
     if not source.id:
         return parts
     # Asking for these in order finds the first bad row, and lets the shuffle free each part.

@@ -24,7 +24,7 @@ class Baskets:
 
     `names` is sorted and distinct. `items` indexes it, and within a row is strictly ascending.
     `ids`, where records have them, holds one distinct id a row. A table has a `header`,
-    straight after reading. `filtered_by` then names the columns whose conditions were applied, as
+    straight after reading. `filtered_by` names the columns whose conditions were applied, as
     the conditions spell them.
     """
 
@@ -82,7 +82,9 @@ class Baskets:
             start = offsets[rows.start]
             selected[start : start + len(kept)] = recoded.take(kept)
             offsets[rows.start : rows.stop + 1] = start + np.searchsorted(kept, bounds)
-        return Baskets(list(names), offsets, selected[: offsets[-1]], self.ids)
+        return Baskets(
+            list(names), offsets, selected[: offsets[-1]], self.ids, None, self.filtered_by
+        )
 
     def take(self, rows: Integers) -> "Baskets":
         """The rows with these numbers, in this order, over the same names."""
@@ -93,7 +95,7 @@ class Baskets:
             bounds = offsets[block.start : block.stop + 1]
             items[bounds[0] : bounds[-1]] = self.items.take(ranges(starts[block], np.diff(bounds)))
         ids = None if self.ids is None else [self.ids[row] for row in rows.tolist()]
-        return Baskets(self.names, offsets, items, ids)
+        return Baskets(self.names, offsets, items, ids, None, self.filtered_by)
 
     def without_unused_names(self) -> "Baskets":
         return self.select([self.names[i] for i in np.flatnonzero(self.item_counts()).tolist()])

@@ -1,9 +1,12 @@
 """How data is read, for a user to check before any job."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pparm_smc.data.source import BLANK, Layout, Source, is_path, make_source
+from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import Condition, RowFilter
 from pparm_smc.util.options import keywords
 from pparm_smc.util.text import columns, list_entry
 
@@ -17,7 +20,7 @@ class Inspection:
     """`separator` and `header_line` are None where the data has none. Items count once a record."""
 
     name: str
-    layout: Layout
+    layout: Layout | Literal["parts"]
     separator: str | None
     header_line: int | None
     columns: list[str]
@@ -53,10 +56,11 @@ class Inspection:
 
 
 @keywords(Source)
-def inspect(data: Any, **options: Any) -> Inspection:
+def inspect(data: Any, *, where: str | Sequence[str] | None = None, **options: Any) -> Inspection:
     """Read one party's data as `mine` would, and tell how it was read.
 
     `data` is a path, an iterable of baskets, a mapping from ids to baskets, or a DataFrame.
+    `where` is a condition on its rows, or a list of them.
     """
     import numpy as np
 
@@ -66,20 +70,26 @@ def inspect(data: Any, **options: Any) -> Inspection:
 
     source = make_source(data if is_path(data) else None, **options)
     data = None if is_path(data) else data
-    if data is None or reader.is_table(data, source):
+    try:
+        typed = where if isinstance(where, list | tuple) else [] if where is None else [where]
+        wanted = RowFilter(tuple(map(Condition.parse, typed)))
+    except ValueError as error:
+        raise InputError(f"--where {error}") from error
+    if not source.parts and (data is None or reader.is_table(data, source)):
         table = reader.open_table(source, data)
-        layout = reader.layout_of(table, source)
-        baskets = reader.read_table(table, source, layout)
+        name, layout = table.name, reader.layout_of(table, source)
+        baskets = reader.read_table(table, source, layout, where=wanted)
     else:
-        table, layout, baskets = None, "basket", reader.read(source, data)
+        table, layout, baskets = None, "basket", reader.read(source, data, where=wanted)
+        name = ", ".join(part.path or "a query" for part in source.parts) or "the data"
     sheet = table if isinstance(table, Sheet) else None
     separator = sheet.file.separator if sheet and sheet.file else None
     counts, lengths = baskets.item_counts(), np.diff(baskets.offsets)
     common = np.argsort(-counts, kind="stable")[:_COMMONEST].tolist()
     first = baskets.take(np.arange(min(_SHOWN, len(baskets))))
     return Inspection(
-        name=table.name if table else "the data",
-        layout=layout,
+        name=name,
+        layout="parts" if source.parts else layout,
         separator=None if separator == NO_SEPARATOR else separator,
         header_line=sheet.header_row.line if sheet and sheet.header_row else None,
         columns=list(table.item_columns(source).values()) if table and table.header else [],

@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import NUMBER
 
 Layout = Literal["basket", "long", "table", "onehot"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
@@ -19,7 +20,6 @@ BLANK = " "  # as a separator: any run of spaces and tabs
 STDIN = "-"  # as a path
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "blank": BLANK, "space": BLANK}
-_CUT_POINT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _SQLITE = re.compile(r"(sqlite:///)([^?]+)")
 _OPTIONS_OF_LAYOUT = {
     "basket": {"id", "columns"},
@@ -30,7 +30,7 @@ _OPTIONS_OF_LAYOUT = {
 
 
 class Source(msgspec.Struct, frozen=True, kw_only=True):
-    """One party's data. Without a path or url, the options apply to data in memory."""
+    """One party's data. Without a path, a url or parts, the options apply to data in memory."""
 
     path: str | None = None
     layout: Layout | None = None
@@ -55,6 +55,9 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
     url: str | None = None  # of a database, in place of a path
     query: str | None = None
     dask: str | None = None  # the scheduler of the cluster that reads and counts it
+    parts: "tuple[Source, ...]" = ()  # whose records are united by id, in place of a path
+    prefix: str = ""  # of a part's items
+    match_ids: Literal["loose", "exact"] | None = None  # whether 007 and 7 in parts are one id
 
     def __repr__(self) -> str:
         """Without the url, which may hold a password."""
@@ -65,7 +68,7 @@ class Source(msgspec.Struct, frozen=True, kw_only=True):
         """Every file or folder that is read, a SQLite database too. They need not exist."""
         database = _SQLITE.fullmatch(self.url or "")
         own = database[2] if database else self.path
-        return [] if own in (None, STDIN) else [Path(str(own))]
+        return [Path(own)] if own and own != STDIN else [f for p in self.parts for f in p.files()]
 
     def named_columns(self) -> list[str]:
         """The columns that the options speak of."""
@@ -84,26 +87,57 @@ def make_source(path: str | os.PathLike[str] | None = None, **options: Any) -> S
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from error
-    # Options meant for files of another shape must not spoil a source that states its own.
-    layout = table.get("layout", "long" if "item" in table else None)
-    if layout in LAYOUTS:
-        foreign = {"layout", "item", "columns", "bins"} - _OPTIONS_OF_LAYOUT[layout]
-        options = {key: value for key, value in options.items() if key not in foreign}
-    return source_from_settings({**options, **table}, Path(path))
+    return source_from_settings(_with_defaults(table, options), Path(path))
 
 
 def source_from_settings(table: dict[str, Any], where: Path) -> Source:
-    """The source that a table in the TOML file `where` describes. Its path is relative to it."""
+    """The source that a table in the TOML file `where` describes. Paths are relative to it."""
     try:
-        if isinstance(url := table.get("url"), str):
-            file = _SQLITE.fullmatch(url)
-            url = f"{file[1]}{(where.parent / file[2]).absolute()}" if file else url
-            return _checked({**table, "url": url})
-        if not isinstance(table.get("path"), str):
-            raise InputError('name the data file, as in path = "data.csv", or a url and a query')
-        return _checked({**table, "path": where.parent / os.path.expanduser(table["path"])})  # noqa: PTH111
+        if "parts" in table:
+            return _with_parts(table, where.parent)
+        return _checked(_located(table, where.parent))
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
+
+
+def _with_parts(table: dict[str, Any], folder: Path) -> Source:
+    """Each part has the keys beside the list, unless it has its own."""
+    common = {key: value for key, value in table.items() if key != "parts"}
+    tables = table["parts"]
+    if not tables or not isinstance(tables, list) or not all(type(t) is dict for t in tables):
+        raise InputError("parts is a list of tables, each under its own [[parts]]")
+    parts: list[Source] = []
+    for number, own in enumerate(tables, 1):
+        try:
+            part = _checked(_located(_with_defaults(own, common), folder), is_part=True)
+            if not part.id:
+                raise InputError('name the column by which the parts are united: id = "COLUMN"')
+            if part.dask or part.path == STDIN:
+                raise InputError("a part is a file or a query that is read on this machine")
+            if parts and part.match_ids != parts[0].match_ids:
+                raise InputError("match_ids is the same for all parts, so give it above them")
+        except InputError as error:
+            raise InputError(f"part {number}: {error}") from error
+        parts.append(part)
+    return Source(parts=tuple(parts))
+
+
+def _with_defaults(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Options meant for data of another shape or place must not spoil a source with its own."""
+    foreign = {"url", "query"} if "path" in own else {"path"} if "query" in own else set()
+    layout = own.get("layout", "long" if "item" in own else None)
+    if layout in LAYOUTS:
+        foreign |= {"layout", "item", "columns", "bins"} - _OPTIONS_OF_LAYOUT[layout]
+    return {key: value for key, value in defaults.items() if key not in foreign} | own
+
+
+def _located(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    if isinstance(url := table.get("url"), str):
+        file = _SQLITE.fullmatch(url)
+        return table | {"url": f"{file[1]}{(folder / file[2]).absolute()}" if file else url}
+    if not isinstance(table.get("path"), str):
+        raise InputError('name the data file, as in path = "data.csv", or a url and a query')
+    return table | {"path": folder / os.path.expanduser(table["path"])}  # noqa: PTH111
 
 
 def file_type(path: str | os.PathLike[str]) -> str:
@@ -131,12 +165,16 @@ def party_name(path: str | os.PathLike[str]) -> str:
     return Path(file.stem).stem if file.suffix.lower() in (".gz", ".zip") else file.stem
 
 
-def _checked(options: Mapping[str, Any]) -> Source:
+def _checked(options: Mapping[str, Any], *, is_part: bool = False) -> Source:
     for key in options:
         if key not in Source.__struct_fields__:
             known = ", ".join(Source.__struct_fields__)
             raise InputError(f"unknown option {key!r}; a source has {known}")
     given = {key: value for key, value in options.items() if value is not None}
+    if "parts" in given or (given.keys() & {"prefix", "match_ids"} and not is_part):
+        raise InputError("parts, with their prefix and match_ids, go at the top of a .toml source")
+    if isinstance(given.get("prefix"), str):
+        given["prefix"] = unicodedata.normalize("NFC", given["prefix"].lstrip())
     if "path" in given:
         given["path"] = os.fspath(given["path"])
         if not given["path"] or "\0" in given["path"]:
@@ -238,7 +276,7 @@ def _bins(value: object) -> dict[str, tuple[str, ...]]:
 
 def _cut_points(column: str, value: object) -> tuple[str, ...]:
     texts = _texts(value)
-    if not texts or not all(map(_CUT_POINT.fullmatch, texts)):
+    if not texts or not all(map(NUMBER.fullmatch, texts)):
         raise InputError(f"--bins for {column!r} needs numbers, as in {column}=18,40.5,65")
     cuts = [Decimal(text) for text in texts]
     if any(low >= high for low, high in pairwise(cuts)):

@@ -12,6 +12,7 @@ from pparm_smc.data.matching import loose
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import RowFilter
 
 
 def split(
@@ -21,18 +22,20 @@ def split(
     partition: Literal["horizontal", "vertical"],
     *,
     private: bool = False,
+    where: RowFilter | None = None,
 ) -> list[Baskets]:
     """Split by runs of whole records, or by items (a table: by columns).
 
     Each part names only the items that it holds. Vertical parts have all rows in the same order
-    and no ids: the row number is the id.
+    and no ids: the row number is the id. The data is filtered first, and must have every column
+    of `where`.
 
     For a `private` job, one record must not move the others. So records are dealt at random, and
     items by a hash of their names.
     """
     if parties < 1:
         raise InputError(f"data cannot be split among {parties} parties")
-    whole = read(source, data)
+    whole = read(source, data, where=where and where._replace(optional=False))
     if partition == "horizontal" and private:
         dealt = np.random.default_rng().integers(parties, size=len(whole))
         parts = (whole.take(np.flatnonzero(dealt == party)) for party in range(parties))
@@ -59,4 +62,5 @@ def _run_of_rows(whole: Baskets, start: int, end: int) -> Baskets:
     offsets = whole.offsets[start : end + 1]
     items = whole.items[offsets[0] : offsets[-1]]
     ids = None if whole.ids is None else whole.ids[start:end]
-    return Baskets(whole.names, offsets - offsets[0], items, ids).without_unused_names()
+    run = replace(whole, offsets=offsets - offsets[0], items=items, ids=ids, header=None)
+    return run.without_unused_names()

@@ -134,6 +134,7 @@ class Job(Question):
             tuple(map(Condition.parse, self.where or ())),
             optional=self.partition == "vertical",
             strict=self.epsilon is None,
+            match="loose" if self.has_loose_items else self.match,
         )
 
     def for_one_file(self) -> "Job":

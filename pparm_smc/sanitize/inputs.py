@@ -32,7 +32,7 @@ class Dataset:
 
     def files(self, *others: object) -> tuple[Path, ...]:
         """What an output must not replace: this data's files, and the other inputs that are."""
-        given: list[Any] = [self._given, self.source.path, *others]
+        given: list[Any] = [self._given, *self.source.files(), *others]
         return tuple(Path(path) for path in given if is_path(path))
 
     def release(self, released: Any) -> Baskets:
@@ -40,7 +40,7 @@ class Dataset:
         other = Dataset(released, {})
         if not is_path(released):
             is_table = hasattr(released, "columns")
-            source = msgspec.structs.replace(self.source, path=None, layout=self.layout)
+            source = msgspec.structs.replace(self.source, path=None, parts=(), layout=self.layout)
             return read(source if is_table else other.source, released)
         if Path(released).suffix.lower() == ".toml":
             return other.baskets

@@ -2,18 +2,22 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pparm_smc.data.names import shown
-from pparm_smc.data.reading.table import Texts, flags, to_arrow, to_numpy
+from pparm_smc.data.reading.table import Table, Texts, flags, to_arrow, to_numpy
+from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
+
+Answer = TypeVar("Answer")
 
 _NUMBER = (
     r"[+-]?(?={mark}?\d)([1-9]\d{{0,2}}({group}\d{{3}})+|\d*)({mark}\d*)?([eE][+-]?\d{{1,4}})?"
@@ -29,18 +33,19 @@ def bin_labels(cuts: Sequence[str]) -> list[str]:
 
 
 class Bins:
-    """A value shows its own decimal mark, but 1.234 and 1,234 can each be two numbers.
+    """A value shows its own decimal mark, but 1.234 and 1,234 can each be two numbers."""
 
-    `marks` are those that values may have. `ties` has the mark to read 1.234 with under ".", and
-    1,234 under ",", where that is known.
-    """
-
-    def __init__(self, cuts: Sequence[str], marks: str, ties: dict[str, str]) -> None:
+    def __init__(self, cuts: Sequence[str], table: Table, source: Source, column: int) -> None:
         self.labels = bin_labels(cuts)
         self._cuts = [Decimal(cut) for cut in cuts]
-        self._marks, self._ties = marks, ties
+        self._marks: str = source.decimal or ".,"  # those that values may have
+        self._known = "." if table.decimal else ""  # the one that is surely no mark of thousands
+        if table.kinds and table.kinds[column] == "number":
+            self._marks = "."
+        elif source.decimal == "," and table.has_numbers:  # those have a point all the same
+            self._marks, self._known = ".,", ","
         self.has_commas = False  # whether some value can only have a decimal comma
-        self.assumed = ""  # a value such as 1.234, whose bin rests on `ties`
+        self.assumed = ""  # a value such as 1.234, whose bin rests on the known mark
 
     def plain(self, texts: Texts) -> Integers:
         """The bin of each text that is plainly a number and no cut point, and -1 for the rest.
@@ -58,23 +63,28 @@ class Bins:
         return bins
 
     def label(self, text: str) -> str:
-        found = {
-            mark: self.labels[bisect_right(self._cuts, _value(text, mark))]
-            for mark in self._marks
-            if _WITH_MARK[mark].fullmatch(text)
-        }
-        if not found:
+        label = self.decide(text, lambda number: self.labels[bisect_right(self._cuts, number)])
+        if label is None:
             raise InputError(
                 f"{shown(text)} is not a number, and the column has --bins. If it stands for no "
                 "value, name it with --missing; if its row is no record, give --skip-rows"
             )
+        return label
+
+    def decide(self, text: str, question: Callable[[Decimal], Answer]) -> Answer | None:
+        """The answer for the number that a text spells, or None if it spells none."""
+        found = {
+            mark: question(_value(text, mark))
+            for mark in self._marks
+            if _WITH_MARK[mark].fullmatch(text)
+        }
         self.has_commas |= list(found) == [","]
-        if len(set(found.values())) == 1:
-            return next(iter(found.values()))
-        if (mark := self._ties.get("," if "," in text else ".")) is None:
+        if len(set(found.values())) <= 1:
+            return next(iter(found.values()), None)
+        if self._known != ("," if "," in text else "."):
             raise ambiguous(text)
         self.assumed = self.assumed or text
-        return found[mark]
+        return found[self._known]
 
 
 def ambiguous(text: str) -> InputError:

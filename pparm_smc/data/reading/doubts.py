@@ -132,7 +132,7 @@ def check_ends(sheet: Sheet, source: Source, layout: Layout, records: Baskets) -
         not sheet.header_row
         and (source.skip is not None or (source.no_header and layout == "basket"))
     )
-    if not settled and (odd := _odd_rows(sheet, source, layout, records)):
+    if sheet.head and not settled and (odd := _odd_rows(sheet, source, layout, records)):
         raise _heading_or_record(sheet, sheet.head[:odd])
     last = sheet.last
     if (

@@ -5,7 +5,7 @@ import json
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress, count, islice, repeat
@@ -266,7 +266,7 @@ class _Items:
         self.table, self.source, self.layout = table, source, layout
         self.columns = table.item_columns(source)
         self.bins = {
-            at: self._bins(at, source.bins[name])
+            at: Bins(source.bins[name], table, source, at)
             for at, name in self.columns.items()
             if name in source.bins
         }
@@ -311,14 +311,6 @@ class _Items:
             for name in names.values():
                 check_name(name)
         return [names.get(name, name) for name in self._names]
-
-    def _bins(self, column: int, cuts: Sequence[str]) -> Bins:
-        table, mark = self.table, self.source.decimal
-        if table.kinds and table.kinds[column] == "number":
-            return Bins(cuts, ".", {})
-        if mark == "," and table.has_numbers:  # those are spelled with a point all the same
-            return Bins(cuts, ".,", {",": ","})
-        return Bins(cuts, mark or ".,", {".": "."} if table.decimal else {})
 
     def _binned(self, columns: Integers, texts: Texts) -> Integers:
         """The items of plain numbers, many at once, and -1 for other cells."""

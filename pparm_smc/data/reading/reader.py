@@ -1,5 +1,6 @@
 """The one reader, for every command."""
 
+import dataclasses
 import sys
 from typing import Any
 
@@ -7,11 +8,14 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.names import shown
 from pparm_smc.data.reading import columns, doubts, files, rows
 from pparm_smc.data.reading.layouts import Reading
+from pparm_smc.data.reading.parts import Part, combine
 from pparm_smc.data.reading.sheet import Sheet, has_columns
 from pparm_smc.data.reading.table import UNNAMED, Table, Wanted
 from pparm_smc.data.reading.text import TextFile
+from pparm_smc.data.reading.where import applicable, filter_rows
 from pparm_smc.data.source import Layout, Source, is_parquet
 from pparm_smc.errors import InputError
 from pparm_smc.util.conditions import RowFilter
@@ -33,6 +37,9 @@ def read(
 
     `data` is an iterable of baskets, a mapping from ids to baskets, a DataFrame, an Arrow table
     or a `Baskets`. With `need_ids`, records without ids are an error.
+
+    If `where` is not strict, a peer may have chosen it. The data is then checked whole, so that
+    whether it is refused does not depend on which rows are kept.
     """
     if source.dask:
         task = "a vertical job" if need_ids else "splitting, hiding or randomising data"
@@ -40,10 +47,17 @@ def read(
             f"{source.path}: a Dask cluster only counts for one party of a horizontal job, and "
             f"{task} needs the rows themselves. Remove the key dask to read them on this machine"
         )
+    where = where or RowFilter()
+    if data is None or is_table(data, source):
+        if where.conditions and not where.strict:
+            read(source, data, need_ids=need_ids)
+        if source.parts:
+            return _read_parts(source, where)
+        return read_table(open_table(source, data), source, need_ids=need_ids, where=where)
+    if where.conditions and not where.optional:
+        raise InputError("baskets have no columns for --where; put the rows in a DataFrame")
     if isinstance(data, Baskets):
         baskets = data
-    elif data is None or is_table(data, source):
-        return read_table(open_table(source, data), source, need_ids=need_ids)
     else:  # what a program hands over as baskets leaves no doubt
         table = rows.open_objects(data, source)
         baskets = Reading(table, replace(source, id=tuple(table.header)), "basket").records()
@@ -62,9 +76,14 @@ def read_table(
     *,
     need_ids: bool = False,
     doubting: bool = True,
+    where: RowFilter | None = None,
 ) -> Baskets:
+    """A filter that is not strict is for data that has passed its checks whole."""
+    where = where or RowFilter()
     if not table.header and not any(map(len, table.blocks(Wanted()))):
-        return Baskets.of([], [] if source.id or need_ids else None)
+        nothing = Baskets.of([], [] if source.id or need_ids else None)
+        return dataclasses.replace(nothing, filtered_by=() if where.optional else where.columns)
+    doubting = doubting and (where.strict or not where.conditions)
     if need_ids and not source.id:
         raise InputError(
             f"{table.name}: a vertical party's records need ids. Name their column with --id COLUMN"
@@ -73,17 +92,34 @@ def read_table(
     if doubting and isinstance(table, Sheet):
         doubts.check_head(table, source)
     layout = layout or layout_of(table, source)
+    where = applicable(table, source, where)
+    filter_rows(table, source, where)
     # A basket's first cell may as well be its length, so it joins no lines unless ids are needed.
     reading = Reading(table, source, layout, ids=need_ids or table.lead is None)
     records = reading.records()
     if doubting:
         reading.check(records)
+    return dataclasses.replace(records, filtered_by=where.columns)
+
+
+def _read_parts(source: Source, where: RowFilter) -> Baskets:
+    parts = []
+    for each in source.parts:
+        table = open_table(each)
+        records = read_table(table, each, need_ids=True, where=where._replace(optional=True))
+        # Of a long file, a condition chooses lines. Of any other, it chooses records.
+        parts.append(Part(table.name, each, records, bool(records.filtered_by) and not each.item))
+    records = combine(parts)
+    for column in () if where.optional else where.columns:
+        if column not in records.filtered_by:
+            names = ", ".join(part.name for part in parts)
+            raise InputError(f"no part has the column {shown(column)} for --where: {names}")
     return records
 
 
 def resolve_layout(source: Source, data: object = None) -> Layout:
     """The layout that `read` takes: the stated one, or the only one that the data can have."""
-    if data is not None and not is_table(data, source):
+    if source.parts or (data is not None and not is_table(data, source)):
         return "basket"
     return _stated_layout(source) or layout_of(open_table(source, data), source)
 

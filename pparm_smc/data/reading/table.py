@@ -215,13 +215,18 @@ class Table:
     has_numbers: bool = False  # whether numbers that had a type stand among texts
     has_keys: bool = False  # whether the header is just the keys that the records happen to have
 
-    def find(self, name: str) -> int:
-        """The position of a column. Case counts only where it tells two columns apart."""
+    def has(self, name: str) -> bool:
+        return bool(self._named(name))
+
+    def _named(self, name: str) -> list[int]:
         found = [at for at, column in enumerate(self.header) if column == name] or [
             at for at, column in enumerate(self.header) if column.casefold() == name.casefold()
         ]
-        if not found and name == UNNAMED and self.header[:1] == [""]:
-            return 0
+        return [0] if not found and name == UNNAMED and self.header[:1] == [""] else found
+
+    def find(self, name: str) -> int:
+        """The position of a column. Case counts only where it tells two columns apart."""
+        found = self._named(name)
         if len(found) > 1:
             raise InputError(f"{self.name}: has {len(found)} columns named {shown(name)}")
         if not found:

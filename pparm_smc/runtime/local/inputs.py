@@ -47,7 +47,7 @@ class PartyInputs:
         seen: list[Source] = []
         for party, file in self._files.items():
             source = self.sources[party]
-            resolved = replace(source, path=source.path and os.path.realpath(source.path))
+            resolved = _resolved(source)
             if resolved in seen:
                 raise InputError(
                     f"{source.path or file}: is given twice, so its records would count twice. "
@@ -76,7 +76,7 @@ class PartyInputs:
             from pparm_smc.data.split import split
 
             whole, private = (self.sources[0], self.objects[0]), job.epsilon is not None
-            return split(*whole, len(names), job.partition, private=private)
+            return split(*whole, len(names), job.partition, private=private, where=job.row_filter)
         parts: list[Source | Baskets] = []
         for name, source, data in zip(names, self.sources, self.objects, strict=True):
             if _is_left_to_party(source):
@@ -85,15 +85,21 @@ class PartyInputs:
             from pparm_smc.data.reading.reader import read
 
             try:
-                parts.append(read(source, data, need_ids=job.partition == "vertical"))
+                need_ids = job.partition == "vertical"
+                parts.append(read(source, data, need_ids=need_ids, where=job.row_filter))
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from error
         return parts
 
 
+def _resolved(source: Source) -> Source:
+    path = source.path and os.path.realpath(source.path)
+    return replace(source, path=path, parts=tuple(map(_resolved, source.parts)))
+
+
 def _is_left_to_party(source: Source) -> bool:
     """Only this process has the caller's standard input and objects."""
-    return bool(source.url) or source.path not in (None, STDIN)
+    return bool(source.url or source.parts) or source.path not in (None, STDIN)
 
 
 def _holdings(data: Any, parties: int | None) -> list[Any]:

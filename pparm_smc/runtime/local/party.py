@@ -32,10 +32,10 @@ async def mine_locally(
         if data.dask and job.partition == "horizontal":
             from pparm_smc.cluster.shards import read_on_cluster
 
-            return held.enter_context(read_on_cluster(data))
+            return held.enter_context(read_on_cluster(data, job.row_filter))
         from pparm_smc.data.reading.reader import read  # only a party with a file loads Arrow
 
-        return read(data, need_ids=job.partition == "vertical")
+        return read(data, need_ids=job.partition == "vertical", where=job.row_filter)
 
     with ExitStack() as held:
         findings = await take_part(net, job, load, Release(net, job, Bounds()))

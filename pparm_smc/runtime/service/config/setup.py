@@ -114,6 +114,7 @@ def _data_table(path: Path, source: Source) -> dict[str, Any]:
         if file.is_relative_to(path.absolute()):
             file = file.relative_to(path.absolute())
         options["path"] = str(file)
+    options["parts"] = tuple(_data_table(path, part) for part in source.parts)
     return {key: value for key, value in options.items() if value != defaults[key]}
 
 
