@@ -52,7 +52,8 @@ class Bounds:
     max_itemsets: int = MAX_ITEMSETS
 
     def check_goal(self, goal: Goal) -> None:
-        if goal.min_count < self.min_count:
+        # A count above N stands for any higher one, as in a small subgroup. Nothing reaches it.
+        if goal.min_count < min(self.min_count, goal.transactions + 1):
             reason = (
                 f"the minimum count must be at least {self.min_count:,}, and is {goal.min_count:,}"
             )

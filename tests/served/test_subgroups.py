@@ -183,7 +183,7 @@ def test_listed_columns_must_exist(sites):
     init = ["party", "init", sites["t"], "--name=t", f"--address={free_address()}", "--data", file]
     for layout, words in (("table", "'height' to filter on; it has 'age'"), ("basket", "baskets")):
         with pytest.raises(InputError, match=words):
-            run(*init, "--layout", layout, "--filter-columns", "age,height")
+            run(*init, "--layout", layout, "--skip=0", "--filter-columns", "age,height")
         assert not sites["t"].exists()
     run(*init, "--layout=table", "--columns=x", "--filter-columns=age", "--filter-columns=sex")
     assert troubles(sites, "t", "ok")["data"].endswith("--where on age, sex only")
