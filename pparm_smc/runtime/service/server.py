@@ -100,7 +100,7 @@ class Service:
                 importlib.import_module(f"pparm_smc.protocols.{partition}")
             try:
                 if dataset.partitions and not dataset.source.dask:
-                    self._state.data[name].label(dataset.partitions[0])
+                    self._state.data[name].load(dataset.partitions[0])
             except PparmError as error:
                 log.warning("jobs will fail until this is mended: %s", printable(str(error)))
 
