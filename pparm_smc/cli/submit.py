@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pparm_smc.cli.options import job_options
+from pparm_smc.cli.options import LIST_FILES, job_options
 from pparm_smc.cli.output import Destination, output_options
 from pparm_smc.cli.party import folder_argument, quieten_grpc
 from pparm_smc.errors import InputError
@@ -40,7 +40,7 @@ def command(folder: Path, **options: Any) -> None:
     for output in (destination.output, destination.report):
         if output and output.resolve().is_relative_to(party.state.resolve()):
             raise InputError(f"{output}: only the party writes in {party.state}; name another file")
-    destination.check([*party.files(), *map(options.get, ("catalog", "taxonomy", "labels"))])
+    destination.check([*party.files(), *(options[name] for name in LIST_FILES)])
     labels = options.pop("labels")
     if destination.takes_only_json and labels is None and options["only"] is None:
         with ExitStack() as stack:

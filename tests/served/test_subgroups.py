@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from pparm_smc import InputError, party
+from pparm_smc import InputError, Result, party
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import PeerError
 from pparm_smc.job.spec import Job, make_job
@@ -176,6 +176,23 @@ def test_an_approval_holds_for_its_conditions_and_the_cells_that_they_test(sites
     export(sites.root / "b.csv", rows[::-1], list(rows[0]))
     sites.refused("exact", where="age >= 51")
     assert sites.submit(where="age >= 50").transactions
+
+
+def test_a_question_reaches_the_parties_and_their_logs(sites):
+    (taxonomy := sites.make().start().root / "kinds.csv").write_text("item,parent\nq,qr\nr,qr\n")
+    job = ["--min-count", 30, "--min-confidence", 0.5, "--taxonomy", taxonomy, "--target", "p"]
+    said = run("submit", sites["a"], *job, "-o", sites.root / "out.json").output
+    result = Result.load(sites.root / "out.json")
+    assert f"{len(result.itemsets)} itemsets and {len(result.rules)} rules" in said
+    assert found(result)["p", "qr"] == sum(
+        "p" in row and bool({"q", "r"} & set(row)) for rows in sites.rows.values() for row in rows
+    )
+    assert sites.audit("b", "finished")[0]["job"]["taxonomy"]["items"] == 2
+    log = " ".join(run("party", "log", sites["b"]).output.split())
+    assert "--target p: only rules" in log and "--taxonomy with 2 entries (SHA-256" in log
+    labelled = sites.submit(min_confidence=0.5, target="pear", labels={"p": "pear"})
+    assert {rule.consequent for rule in labelled.rules} == {("pear",)}
+    assert sites.audit("b", "finished")[1]["job"]["target"] == ["p"]
 
 
 def test_listed_columns_must_exist(sites):
