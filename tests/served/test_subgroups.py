@@ -179,7 +179,7 @@ def test_an_approval_holds_for_its_conditions_and_the_cells_that_they_test(sites
 
 
 def test_a_question_reaches_the_parties_and_their_logs(sites):
-    (taxonomy := sites.make().start().root / "kinds.csv").write_text("item,parent\nq,qr\nr,qr\n")
+    (taxonomy := sites.make().start().root / "kinds.csv").write_text("q,qr\nr,qr\n")
     job = ["--min-count", 30, "--min-confidence", 0.5, "--taxonomy", taxonomy, "--target", "p"]
     said = run("submit", sites["a"], *job, "-o", sites.root / "out.json").output
     result = Result.load(sites.root / "out.json")
