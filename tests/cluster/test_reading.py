@@ -14,6 +14,7 @@ from pparm_smc.cluster.shards import read_on_cluster
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import make_source
 from pparm_smc.errors import InputError
+from pparm_smc.util.conditions import Condition, RowFilter
 from tests import oracle
 from tests.cluster.support import some_baskets, write_files, write_long
 
@@ -42,6 +43,14 @@ def test_baskets_in_one_file_are_cut_by_row_groups(records, tmp_path):
     path = write_files(tmp_path / "d", {"items": [*BASKETS, [], None]}, files=1) / "00.parquet"
     assert len(cut(make_source(path), 4)) > 3
     assert records(path) == sorted([*BASKETS, [], []])
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_the_workers_filter_their_rows(cluster, tmp_path, strict):
+    path = write_files(tmp_path / "d", {"n": [1, 2, 1, 3], "v": list("wxyz")}, files=2)
+    source = make_source(path, dask=cluster.address, id="n", item="v")
+    with read_on_cluster(source, RowFilter((Condition.parse("n < 2"),), strict=strict)) as data:
+        assert (len(data), data.names, data.filtered_by) == (1, ["w", "y"], ("n",))
 
 
 @pytest.mark.parametrize("hands", [2, 3, 16])
