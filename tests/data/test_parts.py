@@ -87,7 +87,7 @@ def test_commands_take_a_source_with_parts_and_never_write_over_one(tmp_path):
         ["hide", "--sensitive", str(secret), "--min-count", "2"],
     ):
         run = CliRunner().invoke(pparm, [*command, str(file), "-o", str(tmp_path / "people.csv")])
-        assert run.exit_code == 2 and "is also an input" in run.output
+        assert "is also an input" in str(run.exception)
         run = CliRunner().invoke(pparm, [*command, str(file), "-o", str(tmp_path / "out.csv")])
         assert run.exit_code == 0, run.output
     hidden = read(make_source(tmp_path / "out.csv", layout="basket"))

@@ -9,10 +9,17 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pparm_smc.data.names import shown
-from pparm_smc.data.reading.table import Table, Texts, flags, to_arrow, to_numpy
+from pparm_smc.data.reading.arrow import (
+    Texts,
+    compute,
+    flags,
+    take,
+    to_numpy,
+    to_texts,
+)
+from pparm_smc.data.reading.table import Table
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
@@ -36,6 +43,7 @@ class Bins:
     """A value shows its own decimal mark, but 1.234 and 1,234 can each be two numbers."""
 
     def __init__(self, cuts: Sequence[str], table: Table, source: Source, column: int) -> None:
+        self._missing = to_texts(source.missing)
         self.labels = bin_labels(cuts)
         self._cuts = [Decimal(cut) for cut in cuts]
         self._marks: str = source.decimal or ".,"  # those that values may have
@@ -54,10 +62,12 @@ class Bins:
         """
         decimals = r"\d+" if len(self._marks) == 1 else r"(\d\d?|\d{4,})"
         pattern = rf"^-?\d{{1,99}}([{self._marks}]{decimals})?$"
-        places = np.flatnonzero(flags(pc.match_substring_regex(texts, pattern)))
-        numbers = texts.take(to_arrow(places))
-        self.has_commas |= bool(flags(pc.match_substring(numbers, ",")).any())
-        values = to_numpy(pc.replace_substring(numbers, ",", ".").cast(pa.float64()))
+        is_plain = flags("match_substring_regex", texts, pattern=pattern)
+        places = np.flatnonzero(is_plain & ~flags("is_in", texts, value_set=self._missing))
+        numbers = take(texts, places)
+        self.has_commas |= bool(flags("match_substring", numbers, pattern=",").any())
+        numbers = compute("replace_substring", numbers, pattern=",", replacement=".")
+        values = to_numpy(compute("cast", numbers, target_type=pa.float64()))
         cuts, bins = np.array(self._cuts, dtype=float), np.full(len(texts), -1)
         bins[places] = np.where(np.isin(values, cuts), -1, np.searchsorted(cuts, values))
         return bins

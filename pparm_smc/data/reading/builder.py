@@ -53,13 +53,10 @@ def merge_rows(baskets: Baskets, owners: Integers, ids: list[str]) -> Baskets:
 
     Row r has the id `ids[owners[r]]`, and each id has a row.
     """
-    steps = np.diff(owners, prepend=-1)
-    if steps.min(initial=0) < 0:
-        first = np.full(len(ids), len(owners))
-        np.minimum.at(first, owners, np.arange(len(owners)))
-        if (np.diff(first) < 0).any():
-            order = np.argsort(first)
-            owners, ids = np.argsort(order).take(owners), [ids[at] for at in order.tolist()]
+    if (owners[1:] < owners[:-1]).any():
+        numbers, firsts = by_first_appearance(owners)
+        if not np.array_equal(numbers, owners):
+            owners, ids = numbers, [ids[at] for at in owners[firsts].tolist()]
         keys = np.repeat(owners.astype(np.int64), np.diff(baskets.offsets))
         offsets = offsets_of(np.bincount(keys, minlength=len(ids)))
         keys <<= 32
@@ -67,8 +64,20 @@ def merge_rows(baskets: Baskets, owners: Integers, ids: list[str]) -> Baskets:
         keys.sort()
         items = keys.astype(np.int32)
     else:  # the rows of each record stand together, as they mostly do
-        offsets, items = baskets.offsets[np.append(np.flatnonzero(steps), -1)], baskets.items
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        offsets, items = baskets.offsets[np.append(starts, -1)], baskets.items
     return tidy(Baskets(baskets.names, offsets, items, ids))
+
+
+def by_first_appearance(codes: Integers) -> tuple[Integers, Integers]:
+    """Codes without a gap, numbered anew in that order, and where each first stands."""
+    firsts = np.full(codes.max(initial=-1) + 1, len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    if (firsts[1:] > firsts[:-1]).all():
+        return codes, firsts
+    order, numbers = np.argsort(firsts), np.empty(len(firsts), dtype=np.int32)
+    numbers[order] = np.arange(len(order))
+    return numbers.take(codes), firsts[order]
 
 
 def sort_rows(keys: Integers, longest: int) -> None:

@@ -9,11 +9,15 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pparm_smc.data.names import clean, shown
+from pparm_smc.data.reading.arrow import (
+    Texts,
+    compute,
+    to_texts,
+)
 from pparm_smc.data.reading.rows import LISTS, members
-from pparm_smc.data.reading.table import Block, Kind, Table, Texts, Wanted, encode, to_texts
+from pparm_smc.data.reading.table import Block, Kind, Table, Wanted, encode
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of, slices
@@ -181,11 +185,11 @@ def _arrow_cells(array: Any, column: int, wanted: Wanted, name: str) -> _Cells:
     if pa.types.is_nested(array.type):
         if not hasattr(array.type, "value_type") or pa.types.is_nested(array.type.value_type):
             raise InputError(f"{name} holds records or lists of lists. Leave it out with --columns")
-        rows = np.repeat(rows, pc.list_value_length(array).fill_null(0).to_numpy())
+        rows = np.repeat(rows, compute("list_value_length", array).fill_null(0).to_numpy())
         array = array.flatten()
     kind = _arrow_kind(array.type)
     if column in wanted.marks and array.type == pa.bool_():
-        rows = rows[pc.indices_nonzero(array).to_numpy()]
+        rows = rows[compute("indices_nonzero", array).to_numpy()]
         return _Cells(rows, np.zeros(len(rows), np.int32), to_texts(["True"]))
     if column in wanted.binned and pa.types.is_floating(array.type) and array.type.bit_width > 16:
         kept = np.flatnonzero(~np.isnan(array.to_numpy(zero_copy_only=False)))

@@ -13,9 +13,12 @@ import numpy as np
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import EMPTY_MARK, TRUTH, UNKNOWN, clean, shown
+from pparm_smc.data.reading.arrow import (
+    take,
+)
 from pparm_smc.data.reading.bins import Bins, ambiguous
 from pparm_smc.data.reading.sheet import MOST_TITLE_ROWS, Sheet, names_header
-from pparm_smc.data.reading.table import Block, Row, Table, Wanted, to_arrow
+from pparm_smc.data.reading.table import Block, Row, Table, Wanted
 from pparm_smc.data.source import BLANK, Layout, Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
@@ -453,5 +456,5 @@ def _are_numbers(cells: Collection[str]) -> bool:
 
 
 def _values(block: Block, codes: Integers, source: Source) -> set[str]:
-    values = set(map(clean, block.texts.take(to_arrow(codes)).to_pylist()))
+    values = set(map(clean, take(block.texts, codes).to_pylist()))
     return {value.lower() for value in values - {"", *source.missing}}

@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import compress, count, islice, repeat
+from itertools import compress, count, repeat
 from operator import is_
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pparm_smc.data.baskets import Baskets, Header
 from pparm_smc.data.names import (
@@ -28,21 +27,21 @@ from pparm_smc.data.names import (
     shown,
 )
 from pparm_smc.data.reading import doubts
-from pparm_smc.data.reading.bins import Bins
-from pparm_smc.data.reading.builder import Builder, merge_rows, tidy
-from pparm_smc.data.reading.sheet import Sheet
-from pparm_smc.data.reading.table import (
-    NESTED,
-    Block,
-    Table,
+from pparm_smc.data.reading.arrow import (
     Texts,
-    Wanted,
-    distinct,
+    are_bare,
+    compute,
+    encoded,
     flags,
+    sizes,
+    take,
     to_arrow,
-    to_numpy,
     to_texts,
 )
+from pparm_smc.data.reading.bins import Bins
+from pparm_smc.data.reading.builder import Builder, by_first_appearance, merge_rows, tidy
+from pparm_smc.data.reading.sheet import Sheet
+from pparm_smc.data.reading.table import NESTED, Block, Table, Wanted, distinct
 from pparm_smc.data.source import BLANK, Layout, Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of, ranges
@@ -88,7 +87,7 @@ class Reading:
             ]
             if table.lead != 0:
                 block = block.only(block.columns > 0) if table.lead else block.select(columns)
-            lengths, codes = self.items.read(block)
+            lengths, codes = self.items.read(block.compact())
             if heads and len(heads[0]) < len(block):
                 lengths = np.add.reduceat(lengths, heads[0])
             builder.add(lengths, codes)
@@ -101,9 +100,8 @@ class Reading:
             return owners, ids
         for codes, texts in more:
             keys = owners.astype(np.int64) * len(texts) + codes
-            owners = to_numpy(to_arrow(keys).dictionary_encode().indices)
-        examples = np.zeros(owners.max(initial=-1) + 1, dtype=np.intp)
-        examples[owners] = np.arange(len(owners))
+            owners = encoded(to_arrow(keys))[0]
+        owners, examples = by_first_appearance(owners)
         columns = [[texts[code] for code in codes[examples].tolist()] for codes, texts in parts]
         return owners, list(map(compound_id, zip(*columns, strict=True)))
 
@@ -189,7 +187,7 @@ class _Ids:
             raise InputError(f"{block.place(int(np.argmax(own.lengths)))}: an id is not a list")
         used, places = distinct(own.codes, len(own.texts))
         codes = places(np.arange(len(used), dtype=np.int32))
-        texts, empty = own.texts.take(to_arrow(used)), own.lengths == 0
+        texts, empty = take(own.texts, used), own.lengths == 0
         if not self._are_plain(texts):
             values: list[str] = []
             with _placed(lambda: self.table.place(own, int(np.argmax(codes == len(values))))):
@@ -220,43 +218,39 @@ class _Ids:
     def finish(self) -> tuple[Integers, list[str]]:
         texts, owners = pa.concat_arrays(self._texts), np.concatenate(self._codes)
         self._texts, self._codes = [], []
-        steps = np.diff(to_numpy(pc.binary_length(texts)))
-        rising = (steps > 0) | ((steps == 0) & flags(pc.less_equal(texts[:-1], texts[1:])))
-        if len(texts) and rising.all():  # as serial numbers are, which then need no hashing
-            is_new = np.append(True, flags(pc.not_equal(texts[:-1], texts[1:])))
-            codes, texts = np.cumsum(is_new) - 1, texts.take(to_arrow(np.flatnonzero(is_new)))
-        else:
-            codes = to_numpy(_as_keys(texts).dictionary_encode().indices)
-            examples = np.zeros(codes.max(initial=-1) + 1, dtype=np.int64)
-            examples[codes] = np.arange(len(codes))
-            texts = texts.take(to_arrow(examples))
-        self.texts = texts.to_pylist()
-        return codes.take(owners), self.texts
+        codes, firsts = by_first_appearance(_numbered(texts))
+        self.texts = take(texts, firsts).to_pylist()
+        return codes[owners], self.texts
 
     def _are_plain(self, texts: Texts) -> bool:
         """Whether all are short, of ASCII without blanks, no floats and no marks."""
-        data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)
-        if data.min(initial=48) <= ord("+") or data.max(initial=0) > 126:
+        lengths = sizes(texts)
+        if not are_bare(texts) or lengths.max(initial=0) > 256:
             return False
-        if to_numpy(pc.binary_length(texts)).max(initial=0) > 256:
-            return False
-        return not flags(pc.or_(pc.is_in(texts, self._watched), pc.ends_with(texts, ".0"))).any()
+        suspects = take(texts, np.flatnonzero(np.isin(lengths, sizes(self._watched), kind="table")))
+        is_watched = flags("is_in", suspects, value_set=self._watched)
+        return not (is_watched.any() or flags("ends_with", texts, pattern=".0").any())
 
 
-def _as_keys(ids: Texts) -> Any:
-    """Serial numbers differ in eight characters at most, and hash far faster as one integer."""
-    lengths = to_numpy(pc.binary_length(ids))
-    if not len(ids) or (width := int(lengths.max())) > 24:
-        return ids
-    padded = ids if lengths.min() == width else pc.ascii_lpad(ids, width, "\0")
+def _numbered(ids: Texts) -> Integers:
+    """The same number for equal ids, counting from 0 without a gap.
+
+    Serial numbers vary little at each place, so each is one small integer and needs no hashing.
+    """
+    keys: Any = sizes(ids)
+    if not len(ids) or (width := int(keys.max())) > 24:
+        return encoded(ids)[0]
+    keys, bound = width - keys, int(np.ptp(keys)) + 1  # the padding tells 007 from 7
+    padded = compute("ascii_lpad", ids, width=width, padding="0") if bound > 1 else ids
     data = np.frombuffer(padded.buffers()[2], np.uint8, len(ids) * width).reshape(-1, width)
-    varying = list(islice((at for at in range(width) if (data[:, at] != data[0, at]).any()), 9))
-    if len(varying) > 8:
-        return ids
-    keys = np.zeros((len(ids), 8), dtype=np.uint8)
-    for place, at in enumerate(varying):
-        keys[:, place] = data[:, at]
-    return to_arrow(keys.view(np.int64).ravel())
+    for place in map(np.ascontiguousarray, data.T):
+        if (span := int(np.ptp(place)) + 1) > 1:
+            if (bound := bound * span) >= 2**63:
+                return encoded(ids)[0]
+            keys *= span
+            keys += place - place.min()
+    different, spread = distinct(keys, bound)
+    return spread(np.arange(len(different), dtype=np.int32))
 
 
 class _Items:
@@ -284,10 +278,10 @@ class _Items:
             keys, width = block.columns.astype(np.int64) * size + keys, len(self.table.header)
             doubts.check_coded_numbers(self.table, self.source, block, self.columns)
         pairs, spread = distinct(keys, size * width)
-        columns, texts = pairs // size, block.texts.take(to_arrow(pairs % size))
+        columns, texts = pairs // size, take(block.texts, pairs % size)
         items = self._binned(columns, texts)
         rest = np.flatnonzero(items < 0)
-        cells = texts.take(to_arrow(rest)).to_pylist()
+        cells = take(texts, rest).to_pylist()
         known = list(zip(columns[rest].tolist(), cells, strict=True)) if width > 1 else cells
         found: list[Any] = list(map(self._known.get, known))
         with _placed(lambda: self.table.place(block, int(np.argmax(keys == pairs[rest[at]])))):
@@ -317,9 +311,7 @@ class _Items:
         items = np.full(len(columns), -1, dtype=np.int32)
         for column, bins in self.bins.items():
             here = np.flatnonzero(columns == column)
-            values = texts.take(to_arrow(here))
-            found = bins.plain(values)
-            found[flags(pc.is_in(values, to_texts(self.source.missing)))] = -1
+            found = bins.plain(take(texts, here))
             for at in np.unique(found[found >= 0]).tolist():
                 items[here[found == at]] = self._cell([self._code(column, bins.labels[at])])
         return items
@@ -378,7 +370,7 @@ class _Marks(_Items):
         self._check_named(block)
         used = np.flatnonzero(np.bincount(block.codes, minlength=len(block.texts)))
         states = np.zeros(len(block.texts), dtype=np.uint8)
-        states[used] = list(map(self._state, block.texts.take(to_arrow(used)).to_pylist()))
+        states[used] = list(map(self._state, take(block.texts, used).to_pylist()))
         block = block.only(states.astype(bool).take(block.codes))
         states = states.take(block.codes)
         if (states == _WRONG).any():

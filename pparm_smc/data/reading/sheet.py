@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
-import pyarrow.compute as pc
 
-from pparm_smc.data.reading.table import Block, Row, Table, Wanted, flags, to_texts
+from pparm_smc.data.reading.arrow import (
+    flags,
+    take,
+    to_texts,
+)
+from pparm_smc.data.reading.table import Block, Row, Table, Wanted
 from pparm_smc.data.reading.text import NO_SEPARATOR, TextFile
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
@@ -117,8 +121,8 @@ class Sheet(Table):
             if len(block):
                 yield (last := block)
         if last is not None:
-            label = last.codes[last.offsets[-2]]
-            is_unique = np.count_nonzero(last.codes[last.offsets[:-1]] == label) == 1
+            labels = take(last.texts, last.codes[last.offsets[:-1]])
+            is_unique = np.count_nonzero(flags("equal", labels, labels[-1])) == 1
             self.last = last.row(len(last) - 1) if is_unique else None
 
     def _fitted(self, block: Block) -> Block:
@@ -159,7 +163,7 @@ class Sheet(Table):
         rows = np.flatnonzero(block.lengths >= len(names))
         for column, name in enumerate(names):
             if len(rows):
-                same = flags(pc.equal(block.trimmed, to_texts([name])[0]))
+                same = flags("equal", block.trimmed, to_texts([name])[0])
                 rows = (
                     rows[same[block.codes[block.offsets[rows] + column]]]
                     if same.any()

@@ -9,43 +9,30 @@ from itertools import chain, count
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pparm_smc.data.names import clean, shown
+from pparm_smc.data.reading.arrow import (
+    Texts,
+    are_bare,
+    compute,
+    encoded,
+    sizes,
+    take,
+    to_arrow,
+    to_numpy,
+    to_texts,
+)
 from pparm_smc.data.source import Layout, Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers, offsets_of, ranges
 
-Texts = Any  # an Arrow array of large strings, without nulls
 Kind = Literal["list", "truth", "number", "text"]
 
 NESTED = "\0nested"  # in place of a value that is a record or a list of lists
 UNNAMED = "Unnamed: 0"  # what pandas calls a first column without a name
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__")
 _PLAIN_TYPES = {str, int, type(None), np.str_, np.int32, np.int64}
-
-
-# Arrow's own conversions from and to Python import pandas, which takes longer than a small job.
-def to_arrow(values: Integers) -> Any:
-    buffer = pa.py_buffer(np.ascontiguousarray(values, np.int64))
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, buffer])
-
-
-def to_numpy(numbers: Any) -> NDArray[Any]:
-    return np.from_dlpack(numbers) if len(numbers) else np.zeros(0, np.int32)
-
-
-def to_texts(values: Sequence[str]) -> Texts:
-    data = list(map(str.encode, values))
-    offsets = offsets_of(np.fromiter(map(len, data), np.int64, len(data)))
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(data))]
-    return pa.Array.from_buffers(pa.large_string(), len(data), buffers)
-
-
-def flags(truths: Any) -> NDArray[np.bool_]:
-    return to_numpy(truths.cast(pa.int8())).astype(bool)
 
 
 def encode(values: Sequence[Any]) -> tuple[Integers, list[str]]:
@@ -60,8 +47,8 @@ def encode(values: Sequence[Any]) -> tuple[Integers, list[str]]:
 def distinct(keys: Integers, bound: int) -> tuple[Integers, Callable[[Integers], Integers]]:
     """The different keys, all below `bound`, and what spreads a value for each over all keys."""
     if bound > 4 * len(keys):
-        encoded = to_arrow(keys).dictionary_encode()
-        return to_numpy(encoded.dictionary), lambda values: values.take(to_numpy(encoded.indices))
+        codes, different = encoded(to_arrow(keys))
+        return to_numpy(different), lambda values: values.take(codes)
     keys, used = keys.astype(np.intp, copy=False), np.zeros(bound, dtype=bool)
     used[keys] = True
 
@@ -125,7 +112,7 @@ class Block:
 
     @cached_property
     def trimmed(self) -> Texts:
-        return pc.utf8_trim_whitespace(self.texts)
+        return self.texts if are_bare(self.texts) else compute("utf8_trim_whitespace", self.texts)
 
     @cached_property
     def rows(self) -> Integers:
@@ -144,14 +131,14 @@ class Block:
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
         """Which of the texts are more than blanks."""
-        return to_numpy(pc.binary_length(self.trimmed)) > 0
+        return sizes(self.trimmed) > 0
 
     def place(self, row: int) -> str:
         return f"{self.where} {self.lines[row : row + 1].tolist()[0]!r}"
 
     def written(self, row: int) -> list[str]:
         codes = self.codes[self.offsets[row] : self.offsets[row + 1]]
-        return list(self.texts.take(to_arrow(codes)).to_pylist())
+        return list(take(self.texts, codes).to_pylist())
 
     def row(self, row: int) -> Row:
         written, line = self.written(row), int(self.lines[row])
@@ -185,6 +172,13 @@ class Block:
         offsets = np.arange(0, len(codes) + 1, len(columns))
         stated = np.tile(np.array(columns, np.int32), len(self))
         return replace(self, offsets=offsets, codes=codes, stated=stated)
+
+    def compact(self) -> "Block":
+        """With each text once, where there are more texts than cells."""
+        if len(self.texts) <= len(self.codes):
+            return self
+        codes, texts = encoded(take(self.texts, self.codes))
+        return replace(self, codes=codes, texts=texts)
 
     def without_empty_rows(self) -> "Block":
         """Every row must have a cell."""

@@ -11,15 +11,22 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pparm_smc import limits
 from pparm_smc.data.names import UNKNOWN, clean
 from pparm_smc.data.reading import files
-from pparm_smc.data.reading.table import Block, Texts, flags, to_numpy, to_texts
+from pparm_smc.data.reading.arrow import (
+    Texts,
+    compute,
+    encoded,
+    flags,
+    to_numpy,
+    to_texts,
+)
+from pparm_smc.data.reading.table import Block
 from pparm_smc.data.source import BLANK, STDIN, Source
 from pparm_smc.errors import InputError
-from pparm_smc.util.arrays import offsets_of
+from pparm_smc.util.arrays import Integers, offsets_of
 
 Output = TypeVar("Output")
 
@@ -51,7 +58,7 @@ class TextFile:
         if not headed and (given == BLANK if given else kind in (".dat", ".txt")):
             self._comment = _SPMF_COMMENT if first.startswith(_SPMF) else _COMMENT
         self._signs = {} if given else self._signs_of_separators(kind, headed)
-        self._headed = headed
+        self._headed, self._rarely_repeats = headed, False
         self._shows: dict[str, list[bool]] = {}  # which of the first lines show each separator
         self.separator: str = given or self._find_separator(kind)
 
@@ -112,20 +119,33 @@ class TextFile:
         """A row for each line, as if there were no quotes."""
         lines = _lines(text)
         if self.separator == BLANK:
-            rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+            rows = compute("ascii_split_whitespace", compute("ascii_trim_whitespace", lines))
         else:
-            rows = pc.split_pattern(lines, self.separator)
-        cells, numbers = rows.values.dictionary_encode(), np.arange(line, line + len(lines))
-        offsets, codes = to_numpy(rows.offsets).astype(np.int64), to_numpy(cells.indices)
-        return line, text, Block(f"{self.name}, line", numbers, offsets, codes, cells.dictionary)
+            rows = compute("split_pattern", lines, pattern=self.separator)
+        codes, texts = self._coded(rows.values, text)
+        numbers, offsets = np.arange(line, line + len(lines)), to_numpy(rows.offsets)
+        return (
+            line,
+            text,
+            Block(f"{self.name}, line", numbers, offsets.astype(np.int64), codes, texts),
+        )
+
+    def _coded(self, cells: Texts, text: str) -> tuple[Integers, Texts]:
+        """A shuffled long file has a new id on nearly every line, so hashing gains nothing yet."""
+        if self._rarely_repeats and '"' not in text:
+            return np.arange(len(cells)), cells
+        codes, texts = encoded(cells)
+        if self.source.item and len(text) >= files.LARGEST_CHUNK // 2:
+            self._rarely_repeats = 4 * len(texts) > len(codes)
+        return codes, texts
 
     def _unquote(self, block: Block, line: int, text: str) -> tuple[Block, int, str]:
         """Also gives the start of a last row whose quote is still open, and its text."""
         if '"' not in text:
             return block, 0, ""
         # Most quotes only wrap a cell. Others hide a separator, a quote or the end of a line.
-        texts = pc.replace_substring_regex(block.texts, r'^ *"([^"]*)" *$', r"\1")
-        opens = flags(pc.starts_with(pc.ascii_ltrim(texts, " "), '"'))
+        texts = _replaced(block.texts, r'^ *"([^"]*)" *$', r"\1")
+        opens = flags("starts_with", compute("ascii_ltrim", texts, characters=" "), pattern='"')
         block = replace(block, texts=texts)
         if not opens.any():
             return block, 0, ""
@@ -221,12 +241,12 @@ class TextFile:
         others = [mark for mark in self._signs if mark != self.separator and mark in text]
         if not others:
             return
-        lines = pc.replace_substring_regex(_lines(text), _QUOTED, "_")
+        lines = _replaced(_lines(text), _QUOTED, "_")
         undecided = np.zeros(len(lines), dtype=bool)
         undecided[block.lines - line] = True
         for mark, sign in self._signs.items():
             if mark == self.separator or mark in others:
-                shown = undecided & flags(pc.match_substring_regex(lines, sign))
+                shown = undecided & flags("match_substring_regex", lines, pattern=sign)
                 if mark != self.separator and shown.any():
                     where = f", line {line + np.argmax(shown)}"
                     raise self._unclear([self.separator, mark], where)
@@ -252,7 +272,11 @@ def _of_columns(shows: dict[str, list[bool]], sample: list[str]) -> str:
 
 
 def _lines(text: str) -> Texts:
-    return pc.split_pattern(to_texts([text]), "\n").values[:-1]
+    return compute("split_pattern", to_texts([text]), pattern="\n").values[:-1]
+
+
+def _replaced(texts: Texts, pattern: str, replacement: str) -> Texts:
+    return compute("replace_substring_regex", texts, pattern=pattern, replacement=replacement)
 
 
 def _interleaved(block: Block, rows: dict[int, list[str]]) -> Block:

@@ -10,23 +10,16 @@ from datetime import date, datetime, time
 from decimal import Decimal
 
 import numpy as np
-import pyarrow.compute as pc
 
 from pparm_smc.data.matching import loose
 from pparm_smc.data.names import EMPTY_MARK, clean, shown
 from pparm_smc.data.reading import doubts
+from pparm_smc.data.reading.arrow import (
+    take,
+)
 from pparm_smc.data.reading.bins import Bins
 from pparm_smc.data.reading.sheet import Sheet
-from pparm_smc.data.reading.table import (
-    NESTED,
-    Block,
-    Table,
-    Wanted,
-    distinct,
-    flags,
-    to_arrow,
-    to_texts,
-)
+from pparm_smc.data.reading.table import NESTED, Block, Table, Wanted, distinct
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.util.arrays import Integers
@@ -103,15 +96,14 @@ class _Test:
 
     def verdicts(self, block: Block) -> Integers:
         """One for each row."""
-        cells = block.select([self.column])
+        cells = block.select([self.column]).compact()
         used, spread = distinct(cells.codes, len(cells.texts))
-        texts, found = cells.texts.take(to_arrow(used)), np.full(len(used), -1)
+        texts, found = take(cells.texts, used), np.full(len(used), -1)
         if self.numbers:  # most are plainly below the value, in bin 0, or above it
             sides = np.array([_HOLDS * self._compare(side, 0) for side in (-1, 1)] + [-1])
             found = sides[self.numbers.plain(texts)]
-            found[flags(pc.is_in(texts, to_texts(self.source.missing)))] = _FAILS
         rest = np.flatnonzero(found < 0)
-        found[rest] = list(map(self._verdict, texts.take(to_arrow(rest)).to_pylist()))
+        found[rest] = list(map(self._verdict, take(texts, rest).to_pylist()))
         verdicts = np.full(len(block), _FAILS, dtype=np.int8)
         verdicts[cells.rows] = spread(found)
         verdicts[cells.lengths > 1] = _UNCLEAR
