@@ -110,7 +110,7 @@ def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, A
     from pparm_smc.data.source import make_source
 
     data_files = [path for file in files for path in make_source(file, **source).files()]
-    paths: list[Any] = [*files, *data_files, options["catalog"]]
+    paths: list[Any] = [*files, *data_files, options["catalog"], options["taxonomy"]]
     if options["served"] is not None:
         from pparm_smc.runtime.service.config.folder import Folder
 
