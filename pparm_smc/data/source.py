@@ -128,6 +128,8 @@ def _with_defaults(own: dict[str, Any], defaults: dict[str, Any]) -> dict[str, A
     layout = own.get("layout", "long" if "item" in own else None)
     if layout in LAYOUTS:
         foreign |= {"layout", "item", "columns", "bins"} - _OPTIONS_OF_LAYOUT[layout]
+    elif own.keys() & {"columns", "bins"}:
+        foreign.add("item")
     return {key: value for key, value in defaults.items() if key not in foreign} | own
 
 

@@ -20,7 +20,6 @@ url = "sqlite:///drugs.db"
 
 [[parts]]
 path = "people.csv"
-layout = "table"
 id = "id"
 columns = ["sex"]
 
