@@ -86,10 +86,11 @@ def chunks(path: str, encoding: str) -> Iterator[tuple[int, str]]:
         except UnicodeError as error:
             if isinstance(error, UnicodeEncodeError):
                 line += error.object.count("\n", 0, error.start)
+            cause = ", as it has a NUL character" * (getattr(error, "reason", "") == "NUL")
             raise InputError(
-                f"{name_of(path)}, line {line}: is not {encoding} text. Name the file's encoding "
-                "with --encoding, such as cp1252 (CSV from Excel on Windows) or utf-16 (its "
-                "Unicode Text)"
+                f"{name_of(path)}, line {line}: is not {encoding} text{cause}. Name the file's "
+                "encoding with --encoding, such as cp1252 (CSV from Excel on Windows) or utf-16 "
+                "(its Unicode Text)"
             ) from error
 
 
