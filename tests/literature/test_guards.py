@@ -13,7 +13,7 @@ from pparm_smc.cli.protocols import command
 from pparm_smc.errors import PeerError
 from pparm_smc.job.registry import PROTOCOLS
 from pparm_smc.job.spec import make_job
-from pparm_smc.net import progress
+from pparm_smc.mpc import forecast
 from pparm_smc.net.events import Note, Progress
 from pparm_smc.net.network import Network
 from pparm_smc.protocols.literature import set_intersection
@@ -143,7 +143,7 @@ def events_of(protocol):
 )
 def test_slow_protocols_give_an_estimate_and_then_show_progress(protocol, monkeypatch):
     assert not any(isinstance(event, Note) for event in events_of(protocol))
-    monkeypatch.setattr(progress, "_SECONDS_WORTH_A_NOTE", 0)
+    monkeypatch.setattr(forecast, "_SECONDS_WORTH_A_NOTE", 0)
     events = events_of(protocol)
     note = next(e for e in events if isinstance(e, Note) and e.text.startswith("level 2"))
     assert "will take about" in note.text

@@ -7,8 +7,9 @@ import numpy as np
 
 from pparm_smc.crypto.rings import WordRing
 from pparm_smc.mining.itemsets import Counts
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.net.network import Network
-from pparm_smc.net.progress import forecast, paced
+from pparm_smc.net.progress import paced
 
 AGGREGATOR, KEY_HOLDER = 0, 1
 Ciphertext = TypeVar("Ciphertext")

@@ -13,11 +13,12 @@ from pparm_smc.crypto.paillier import (
 )
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.mining.itemsets import Candidates, Mask
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.mpc.homomorphic.paillier import PaillierChannel
 from pparm_smc.mpc.products.plan import Columns, Plan, ScalarProducts
 from pparm_smc.mpc.session import Session
 from pparm_smc.net.network import Network
-from pparm_smc.net.progress import forecast, paced
+from pparm_smc.net.progress import paced
 from pparm_smc.util.arrays import slices
 from pparm_smc.util.cores import core_count
 

@@ -9,9 +9,10 @@ from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import Elements, WordRing
 from pparm_smc.limits import MAX_ROWS
 from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.net.network import Network, Subnet
-from pparm_smc.net.progress import forecast, paced
+from pparm_smc.net.progress import paced
 from pparm_smc.protocols.literature.vertical import aligned, mine_by_products, own_vectors
 from pparm_smc.protocols.party import Findings, Party
 

@@ -7,6 +7,7 @@ import numpy as np
 from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
 from pparm_smc.mining.itemsets import Mask
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.mpc.sets.commutative import (
     SECONDS_PER_MULTIPLICATION,
     decrypt_in_turn,
@@ -15,7 +16,6 @@ from pparm_smc.mpc.sets.commutative import (
     named_overlaps,
 )
 from pparm_smc.net.network import AtMost, Network
-from pparm_smc.net.progress import forecast
 from pparm_smc.protocols.literature.announcements import announce_bits
 from pparm_smc.protocols.literature.fdm import mine_with_pruning
 from pparm_smc.protocols.party import Findings, Party

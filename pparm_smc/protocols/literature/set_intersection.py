@@ -6,10 +6,11 @@ import numpy as np
 
 from pparm_smc.crypto import group
 from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.sets.commutative import SECONDS_PER_MULTIPLICATION, intersection_sizes
 from pparm_smc.net.network import Subnet
-from pparm_smc.net.progress import forecast, paced
+from pparm_smc.net.progress import paced
 from pparm_smc.protocols.literature.announcements import announce_counts
 from pparm_smc.protocols.literature.vertical import aligned, mine_by_products, own_vectors
 from pparm_smc.protocols.party import Findings, Party

@@ -9,12 +9,13 @@ import numpy as np
 from pparm_smc.crypto.paillier import Ciphertext, seconds_per_own_encryption, seconds_per_power
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Candidates, Counts, Mask
+from pparm_smc.mpc.forecast import forecast
 from pparm_smc.mpc.homomorphic.paillier import PaillierChannel
 from pparm_smc.mpc.products.paillier import PaillierKeys, PaillierProducts
 from pparm_smc.mpc.products.plan import Columns
 from pparm_smc.mpc.sums import secure_sum
 from pparm_smc.net.network import Network
-from pparm_smc.net.progress import forecast, paced
+from pparm_smc.net.progress import paced
 from pparm_smc.protocols.literature import vertical
 from pparm_smc.protocols.literature.announcements import announce_bits, singles
 from pparm_smc.protocols.party import Findings, Party
