@@ -25,9 +25,14 @@ _MARK = b"\xff"  # no UTF-8 has this byte, so no real id is a dummy
 
 
 class DummyIds:
-    """This party's dummy ids, paid for as they are made."""
+    """This party's dummy ids, paid for as they are made.
 
-    def __init__(self, accountant: Accountant, failure: Fraction, me: int, parties: int) -> None:
+    `parties` counts the owners. A helper has None for `me`: it pays too, and brings no ids.
+    """
+
+    def __init__(
+        self, accountant: Accountant, failure: Fraction, me: int | None, parties: int
+    ) -> None:
         self._parties = parties
         self.sigma = sigma_for(parties, _SHARE * accountant.budget.rho)
         accountant.pay(Budget(gaussian_cost(parties, self.sigma**2), failure))
@@ -39,6 +44,10 @@ class DummyIds:
                 f"limit is {MAX_DUMMY_IDS:,}: give a larger --epsilon, or have fewer parties"
             )
 
+        self.ids: list[bytes] = []
+        self.rows = 0
+        if me is None:
+            return
         groups = range(2**parties)  # as bit masks
         mine = [group for group in groups if not group >> me & 1]
         noise = discrete_gaussian(np.full(len(mine), self.sigma))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,7 +120,7 @@ class JointTable:
     def _bitmaps(self, names: Sequence[str]) -> Words:
         rows, positions, _ = self.alignment
         in_order = sorted(names)
-        records = self.baskets.select(in_order)
+        records = replace(self.baskets, ids=None).select(in_order)  # ids are slow to reorder
         if not np.array_equal(positions, np.arange(rows)):
             lengths = np.zeros(rows, np.int64)
             lengths[positions] = np.diff(records.offsets)

@@ -12,16 +12,17 @@ from itertools import compress
 import msgspec
 import numpy as np
 
+from pparm_smc.crypto import blocks
 from pparm_smc.data import matching
 from pparm_smc.data.names import shown
 from pparm_smc.errors import InvalidValueError
 from pparm_smc.limits import MAX_PARTIES, MAX_PRIVATE_ITEMSETS
 from pparm_smc.mining.itemsets import Itemsets
 from pparm_smc.mpc.session import Session
-from pparm_smc.mpc.sets.alignment import OUTER_JOIN_LABELS, Alignment
+from pparm_smc.mpc.sets.alignment import OUTER_JOIN_LABELS, Alignment, outer_join, tell_helpers
 from pparm_smc.mpc.sets.names import NAME_UNION_LABELS, broadcast_names, unite_names
 from pparm_smc.net.events import Progress
-from pparm_smc.net.network import AtMost, Network
+from pparm_smc.net.network import AtMost, Network, Subnet
 from pparm_smc.privacy import names as selection
 from pparm_smc.privacy.accounting import Accountant, Budget
 from pparm_smc.privacy.dummy_ids import DummyIds
@@ -51,7 +52,8 @@ async def mine(party: Party) -> Findings:
     names that win a noisy vote; vertically, their owners, and the sizes of the overlaps with the
     dummy ids. Together these are (epsilon, delta)-private for one record of the others, whatever
     data the coalition brings. No length or order of messages depends on anything else.
-    Assumes: semi-honest parties, of whom at most t collude; private channels; vertically, DDH.
+    Assumes: semi-honest parties, of whom at most t collude; private channels; vertically, what
+    `outer_join` does.
     Rounds: 2 to start, those of `unite_names` twice without a catalog, those of `outer_join`
     vertically, and 1 and those of `NoisySums.answer` for each of about 15 sets of queries.
     """
@@ -68,7 +70,7 @@ async def mine(party: Party) -> Findings:
         sums: NoisySums = HorizontalSums(session, accountant, domain, party.data, names)
     else:
         party, held = await _find_names(party, session, accountant, warnings)
-        table, dummy_rows = await _align(party, accountant, warnings)
+        table, dummy_rows = await _align(party, session, net.size, accountant, warnings)
         names = [name for its_names in held for name in its_names]
         owner = np.repeat(net.parties, list(map(len, held)))
         scale = _joint_scale(accountant.budget, net.size - job.collusion)
@@ -105,36 +107,44 @@ async def mine(party: Party) -> Findings:
 
 
 async def _align(
-    party: Party, accountant: Accountant, warnings: list[str]
+    party: Party, session: Session, owners: int, accountant: Accountant, warnings: list[str]
 ) -> tuple[JointTable, int]:
-    """The joint table, and this party's share of its number of dummy rows."""
-    net, baskets = party.net, party.baskets
+    """The joint table, and this party's share of its number of dummy rows.
+
+    Parties beyond the first `owners` are helpers. They pay as the owners do, and bring no dummies.
+    """
+    net, baskets, is_owner = party.net, party.baskets, party.net.me < owners
     failure = accountant.budget.failure / _FAILING_STEPS
-    if baskets.ids is None:
-        # One file was split, so every party has every row, and knows that the others do. Dummy
-        # rows keep their number out of the bytes that the result's cost states.
-        mine = DummyIds(accountant, failure, me=0, parties=1).rows
-        added = sum(map(int, await net.broadcast("dummy rows", np.array(mine, np.int64))))
-        rows = Alignment(len(baskets) + added, np.arange(len(baskets)), overlaps={})
-        return JointTable(net, baskets, rows, inner=False), mine
-    # The group library is slow to load, and horizontal jobs do without it.
-    from pparm_smc.mpc.sets.tags import outer_join
+    if not await tell_helpers(net, owners, "has ids", baskets.ids is not None):
+        # One file was split, so every owner has every row, and knows that the others do. Dummy
+        # rows keep their number from helpers, and out of the bytes that the result's cost states.
+        mine = DummyIds(accountant, failure, me=0 if is_owner else None, parties=1).rows
+        rows = len(baskets)
+        if is_owner:
+            told = await Subnet(net, range(owners)).broadcast(
+                "dummy rows", np.array(mine, np.int64)
+            )
+            rows += sum(map(int, told))
+        rows = await tell_helpers(net, owners, "records", rows)
+        alignment = Alignment(rows, np.arange(len(baskets)), overlaps={})
+        return JointTable(net, baskets, alignment, inner=False), mine
 
     net.report(Progress("aligning records"))
-    dummies = DummyIds(accountant, failure, net.me, net.size)
+    dummies = DummyIds(accountant, failure, net.me if is_owner else None, owners)
     party.release.declare(
         "each party's number of records, and how many each group of parties has in common, all "
         "with a noisy number of dummy ids among them",
         *OUTER_JOIN_LABELS,
     )
     with net.phase("alignment"):
-        joined = await outer_join(net, [*(one.encode() for one in baskets.ids), *dummies.ids])
+        ids = [*map(str.encode, baskets.ids or ()), *dummies.ids]
+        joined = await outer_join(session, blocks.digests(ids), owners)
     if not dummies.seem_to_overlap(joined.overlaps):
         warnings.append(
             "The parties have no more ids in common than the noise could explain. If they should "
             "have, check that they write their ids alike."
         )
-    alignment = Alignment(joined.rows, joined.positions[: len(baskets)], joined.overlaps)
+    alignment = joined._replace(positions=joined.positions[: len(baskets)])
     return JointTable(net, baskets, alignment, party.job.join == "inner"), dummies.rows
 
 

@@ -1,61 +1,107 @@
 """Lining up records by id, so that no party learns whom the others know.
 
-The parties first compare digests of their sets of ids in the gates. Equal sets need only be
-sorted. Otherwise the rows follow the secure union of the ids' `tags`.
+The owners first compare digests of their sets of ids in the gates. Equal sets need only be sorted.
+Others are joined by `aes_tags` where no two of three or more parties collude, and else by `tags`,
+on a curve. Both reveal the same. Any parties after the owners are helpers, which have no ids.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from pparm_smc.crypto import blocks
+from pparm_smc.crypto.blocks import Blocks
+from pparm_smc.errors import PublicLimitError
+from pparm_smc.limits import MAX_ROWS, MAX_UNALIGNED_IDS
 from pparm_smc.mpc.circuits import all_equal
+from pparm_smc.mpc.forecast import cheaper_trust, forecast
 from pparm_smc.mpc.session import Session
+from pparm_smc.mpc.sets import aes_tags
 from pparm_smc.mpc.sets.equality import digest_planes
+from pparm_smc.mpc.sets.overlaps import Alignment as Alignment
+from pparm_smc.mpc.sets.overlaps import receive_overlaps, send_overlaps
+from pparm_smc.net.network import Network, Subnet
+from pparm_smc.util.cores import core_count
 
 OUTER_JOIN_LABELS = ("records", "overlaps", "union")  # of what each opens
 ALIGNMENT_LABELS = ("same ids", *OUTER_JOIN_LABELS)
 
 
-class Alignment(NamedTuple):
-    """The joint table has `rows` rows, and this party's record i is its row `positions[i]`."""
+async def align(
+    session: Session, ids: Sequence[str] | range | None, owners: int | None = None
+) -> Alignment:
+    """The outer join of the owners' distinct ids. A range stands for records without ids.
 
-    rows: int
-    positions: NDArray[np.intp]
-    overlaps: dict[tuple[int, ...], int]  # how many ids just each group of parties has
+    The first `owners` parties, by default all, have ids. The rest give None, and get no positions.
 
-    @classmethod
-    def of_same_ids(cls, positions: NDArray[np.intp], parties: int) -> "Alignment":
-        return cls(len(positions), positions, {tuple(range(parties)): len(positions)})
-
-
-async def align(session: Session, ids: Sequence[str] | range) -> Alignment:
-    """The outer join of everyone's distinct ids. A range stands for records without ids.
-
-    Reveals: whether all the sets are equal; if not, their sizes and the sizes of their overlaps.
-    Assumes: semi-honest parties, of whom at most t collude; DDH.
-    Rounds: 2 and about 8 layers of ANDs for equal sets, and 3n + 2 more for others.
+    Reveals: whether all the sets are equal, and their sizes; if not, the sizes of their overlaps.
+    Assumes: semi-honest parties, of whom at most t collude; what `outer_join` does.
+    Rounds: 2 and about 8 layers of ANDs; for sets that differ, also those of `outer_join`.
     """
+    net, owners, ids = session.net, owners or session.net.size, ids or range(0)
     if isinstance(ids, range):
-        order, summary = np.arange(len(ids)), msgspec.json.encode(len(ids))
+        digests, positions, summary = None, np.arange(len(ids)), b"%d rows" % len(ids)
     else:
-        by_id = sorted(range(len(ids)), key=ids.__getitem__)
-        order, summary = np.array(by_id, np.intp), msgspec.json.encode([ids[i] for i in by_id])
-    if await _everyone_has(session, summary):
-        positions = np.empty_like(order)
-        positions[order] = np.arange(len(ids))
-        return Alignment.of_same_ids(positions, session.net.size)
+        digests = blocks.digests(map(str.encode, ids))
+        positions = blocks.ranks(digests)
+        in_order = np.empty_like(digests)
+        in_order[positions] = digests
+        summary = b"ids" + in_order.tobytes()
+    if await _owners_agree(session, summary, owners):
+        rows = await tell_helpers(net, owners, "records", len(ids))
+        return Alignment(rows, positions, {tuple(range(owners)): rows})
+    if digests is None:
+        digests = blocks.digests(b"%d" % number for number in range(len(ids)))
+    return await outer_join(session, digests, owners)
 
-    # The group library is slow to load, and equal sets do without it.
-    from pparm_smc.mpc.sets.tags import outer_join
 
-    return Alignment(*await outer_join(session.net, [str(one).encode() for one in ids]))
+async def outer_join(session: Session, digests: Blocks, owners: int) -> Alignment:
+    """Unite the ids with these digests, of which a helper has none.
+
+    Reveals: the sizes of the sets and of their overlaps.
+    Assumes: semi-honest parties, of whom at most t collude; DDH, unless n > 2 and t = 1.
+    Rounds: 1, and those of `aes_tags.outer_join` or `tags.outer_join`.
+    """
+    net = session.net
+    told = await net.broadcast("records", np.array(len(digests), np.uint64))
+    sizes = net.opened("records", [int(size) for size in told[:owners]])
+    if max(sizes) > MAX_UNALIGNED_IDS:
+        raise PublicLimitError(
+            f"a party has {max(sizes):,} ids, and sets that differ may have at most "
+            f"{MAX_UNALIGNED_IDS:,}; give every party the same ids, which align at once"
+        )
+    total = sum(sizes)
+    work = f"aligning {total:,} ids"
+    if session.collusion == 1 and net.size > 2:
+        forecast(net, work, total * aes_tags.SECONDS_PER_ID, total * aes_tags.BYTES_PER_ID)
+        return await aes_tags.outer_join(session, digests, sizes + [0] * (net.size - owners))
+
+    # The group library is slow to load, and the other cases do without it.
+    from pparm_smc.mpc.sets import tags
+
+    seconds, sent = tags.cost_per_id(owners)
+    forecast(net, work, total * seconds / core_count(), total * sent, cheaper_trust(session))
+    if net.me >= owners:
+        overlaps = net.opened("overlaps", await receive_overlaps(net, 0, total))
+        return Alignment(sum(overlaps.values()), np.zeros(0, np.intp), overlaps)
+    joined = await tags.outer_join(Subnet(net, range(owners)), digests, sizes)
+    if net.me == 0:
+        send_overlaps(net, net.parties[owners:], joined.overlaps)
+    return joined
 
 
-async def _everyone_has(session: Session, summary: bytes) -> bool:
+async def tell_helpers(net: Network, owners: int, label: str, number: int) -> int:
+    """A number that all owners know. A helper gets the first one's in place of its own."""
+    if net.me == 0:
+        net.send_to(net.parties[owners:], label, np.array(number, np.uint64))
+    if net.me >= owners:
+        number = int(await net.receive(0, label, np.uint64, ()))
+        if number > MAX_ROWS:
+            raise net.blame(0, f"sent {label!r} beyond the limit on rows")
+    return number
+
+
+async def _owners_agree(session: Session, summary: bytes, owners: int) -> bool:
     gates = session.gates
-    planes = digest_planes(session, [summary])
-    digests = await gates.share("digest of ids", planes, session.net.parties)
+    digests = await gates.share("digest of ids", digest_planes(session, [summary]), range(owners))
     return bool((await gates.open("same ids", await all_equal(gates, digests), 1))[0])

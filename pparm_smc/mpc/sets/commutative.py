@@ -10,11 +10,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pparm_smc.crypto import group
 from pparm_smc.crypto.group import POINT_BYTES, Points
 from pparm_smc.mining.itemsets import Counts
+from pparm_smc.mpc.sets.overlaps import (
+    Groups,
+    Overlaps,
+    announce_overlaps,
+    count_groups,
+    holders_of,
+)
 from pparm_smc.net.events import Progress
 from pparm_smc.net.network import AtMost, Network
 from pparm_smc.util.cores import on_all_cores
@@ -92,9 +98,6 @@ async def decrypt_in_turn(
     return None
 
 
-Overlaps = dict[tuple[int, ...], int]
-
-
 class Union(NamedTuple):
     """The sorted union, and for each group of parties how many points just they hold."""
 
@@ -126,7 +129,7 @@ async def unite_points(net: Network, mine: Points | Keyed, sizes: list[int]) -> 
         mine = Keyed(mine, apply_key(net, key, mine, net.me, "encrypting"), key)
     held = await pass_around(net, net.kept("union key", mine.key), mine.encrypted, sizes)
 
-    table = None
+    groups = None
     if net.me == 0:
         lists = [held] * net.size
         for holder in net.others:
@@ -134,34 +137,24 @@ async def unite_points(net: Network, mine: Points | Keyed, sizes: list[int]) -> 
             lists[owner] = await net.receive(
                 holder, "to merge", np.uint8, (sizes[owner], POINT_BYTES)
             )
-        table = _overlap_table(lists)
+        groups = _holders(lists)
         held = distinct(np.concatenate(lists[1:]))
         held = held[~np.isin(group.sort_keys(held), group.sort_keys(lists[0]))]
     else:
         net.send(0, "to merge", held)
-    table = await net.announce(0, "overlaps", table, np.uint64, (AtMost(sum(sizes)), 2))
+    overlaps = await announce_overlaps(net, 0, groups, sum(sizes))
 
     rest = await decrypt_in_turn(net, mine.key, held, sum(sizes), back_to_first=True)
     union = None if rest is None else distinct(np.concatenate([mine.plain, rest]))
     union = await net.announce(0, "union", union, np.uint8, (AtMost(sum(sizes)), POINT_BYTES))
-    return Union(net.opened("union", union), net.opened("overlaps", _by_group(table, net.size)))
+    return Union(net.opened("union", union), net.opened("overlaps", overlaps))
 
 
-def _overlap_table(lists: list[Points]) -> NDArray[np.uint64]:
-    """A row for each group of parties: its bit mask, and how many points just they hold."""
+def _holders(lists: Sequence[Points]) -> Groups:
+    """The group of parties that has each distinct point."""
     points, which = np.unique(group.sort_keys(np.concatenate(lists)), return_inverse=True)
-    bit = 1 << np.arange(len(lists), dtype=np.uint64)
-    holders = np.zeros(len(points), np.uint64)
-    np.bitwise_or.at(holders, which, np.repeat(bit, [len(one) for one in lists]))
-    masks, counts = np.unique(holders, return_counts=True)
-    return np.stack([masks, counts.astype(np.uint64)], axis=1)
-
-
-def _by_group(table: NDArray[np.uint64], parties: int) -> Overlaps:
-    return {
-        tuple(party for party in range(parties) if mask >> party & 1): count
-        for mask, count in table.tolist()
-    }
+    ends = np.cumsum([len(one) for one in lists])
+    return holders_of(dict(enumerate(np.split(which, ends[:-1]))), len(points))
 
 
 async def intersection_sizes(net: Network, mine: Points, sizes: Sequence[int]) -> Counts | None:
@@ -203,5 +196,5 @@ async def intersection_sizes(net: Network, mine: Points, sizes: Sequence[int]) -
 
 def named_overlaps(names: Sequence[str], sets: Sequence[Points]) -> dict[tuple[str, ...], int]:
     """For each group of two or more, how many points are in their sets and in no other."""
-    groups = _by_group(_overlap_table(list(sets)), len(sets)).items()
+    groups = count_groups(_holders(sets)).items()
     return {tuple(names[p] for p in holders): size for holders, size in groups if len(holders) > 1}

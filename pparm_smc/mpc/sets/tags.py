@@ -5,64 +5,44 @@ owner evaluates by sending its blinded list round the ring. The union of the tag
 its order is that of the rows. A party recognises only its own tags in it.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.crypto import group
+from pparm_smc.crypto.blocks import Blocks
 from pparm_smc.crypto.group import POINT_BYTES, Points
-from pparm_smc.errors import PublicLimitError
-from pparm_smc.limits import MAX_UNALIGNED_IDS
 from pparm_smc.mpc.sets.commutative import (
     SECONDS_PER_MULTIPLICATION,
     Keyed,
-    Overlaps,
     apply_key,
     unite_points,
 )
-from pparm_smc.net.events import Note
+from pparm_smc.mpc.sets.overlaps import Alignment
 from pparm_smc.net.network import Network
-from pparm_smc.util.cores import core_count
 
 
-class OuterJoin(NamedTuple):
-    """The size of the union of the ids, the row of each own id, and how many each group has."""
-
-    rows: int
-    positions: NDArray[np.intp]
-    overlaps: Overlaps
+def cost_per_id(parties: int) -> tuple[float, int]:
+    """About how many seconds of one core, and bytes, over all parties."""
+    multiplications = 3 * parties - 1  # to tag it, to encrypt it and to decrypt it
+    return multiplications * SECONDS_PER_MULTIPLICATION, multiplications * POINT_BYTES
 
 
-async def outer_join(net: Network, ids: Sequence[bytes]) -> OuterJoin:
-    """Unite everyone's ids. Rows follow the sorted tags.
+async def outer_join(net: Network, digests: Blocks, sizes: list[int]) -> Alignment:
+    """Unite the ids with these digests. `sizes` has each party's number.
 
-    Reveals: the sizes of the sets and of their overlaps.
-    Assumes: semi-honest parties, any n - 1 of whom may collude; DDH. Rounds: 3n + 2.
+    Reveals: the sizes of the sets' overlaps.
+    Assumes: semi-honest parties, any n - 1 of whom may collude; DDH. Rounds: 3n + 1.
     """
-    told = await net.broadcast("records", np.array(len(ids), np.uint64))
-    sizes = net.opened("records", [int(size) for size in told])
-    if max(sizes) > MAX_UNALIGNED_IDS:
-        raise PublicLimitError(
-            f"a party has {max(sizes):,} ids, and sets that differ may have at most "
-            f"{MAX_UNALIGNED_IDS:,}; give every party the same ids, which align at once"
-        )
-    if net.me == 0:
-        per_id = 3 * net.size - 1  # multiplications: to tag it, to encrypt it and to decrypt it
-        seconds = per_id * sum(sizes) * SECONDS_PER_MULTIPLICATION / core_count()
-        net.report(Note(f"aligning {sum(sizes):,} ids takes about {max(seconds, 1):,.0f} s"))
-
-    tags = await _tags(net, ids, sizes)
+    tags = await _tags(net, digests, sizes)
     union, overlaps = await unite_points(net, tags, sizes)
     rows, mine = group.sort_keys(union), group.sort_keys(tags.plain)
     positions = np.searchsorted(rows, mine)
     if (positions >= len(rows)).any() or (rows[positions] != mine).any():
         raise net.blame(0, "sent a union that lacks some of our records")
-    return OuterJoin(len(rows), positions, overlaps)
+    return Alignment(len(rows), positions, overlaps)
 
 
-async def _tags(net: Network, ids: Sequence[bytes], sizes: list[int]) -> Keyed:
+async def _tags(net: Network, digests: Blocks, sizes: list[int]) -> Keyed:
     """Each id's point under everyone's key. The owner blinds its list for the trip around.
 
     The list comes back as the tags under one more key, blind / key, which the union then uses.
@@ -71,7 +51,8 @@ async def _tags(net: Network, ids: Sequence[bytes], sizes: list[int]) -> Keyed:
     key = net.kept("tag key", group.random_scalar())
     blind = net.kept("blind", group.random_scalar())
 
-    held = apply_key(net, blind, group.hash_to_points(ids), net.me, "blinding ids")
+    points = group.hash_to_points(digest.tobytes() for digest in digests)
+    held = apply_key(net, blind, points, net.me, "blinding ids")
     order = _secret_order(held)
     held = held[order]
     for hop in range(1, net.size + 1):
