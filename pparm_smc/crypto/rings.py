@@ -16,6 +16,7 @@ MAX_PRIME_BITS = 52
 _CACHED_ELEMENTS = 2**16
 _EXACT_FLOAT_BITS = 53
 _WIDEST_LIMB = 21
+_MOST_PLANES = 8
 
 
 class Ring(ABC):
@@ -78,6 +79,36 @@ class PrimeField(Ring):
         if bits > MAX_PRIME_BITS:
             raise ValueError(f"{largest} does not fit in {MAX_PRIME_BITS} bits")
         super().__init__(prime)
+        # An element that fills little more than half of its word travels as half a word and bits.
+        half = 4 * self.dtype.itemsize
+        is_split = half >= 16 and bits - half <= _MOST_PLANES
+        self._low = np.dtype(f"<u{half // 8 if is_split else self.dtype.itemsize}")
+        self._planes = max(0, bits - 8 * self._low.itemsize)
+        self.packed_bits = 8 * self._low.itemsize + self._planes
+
+    def packed_length(self, length: int) -> int:
+        return length * self._low.itemsize + self._planes * -(-length // 8)
+
+    def pack(self, elements: Elements) -> NDArray[np.uint8]:
+        """Each row as `packed_length` bytes: its low words, then a plane for each higher bit."""
+        low = elements.astype(self._low, copy=False).view(np.uint8)
+        if not self._planes:
+            return low
+        high = (elements >> 8 * self._low.itemsize).astype(np.uint8)
+        planes = [np.packbits(high & 1 << bit, axis=1) for bit in range(self._planes)]
+        return np.concatenate([low, *planes], axis=1)
+
+    def unpack(self, packed: NDArray[np.uint8], length: int) -> Elements:
+        low, planes = np.split(packed, [length * self._low.itemsize], axis=1)
+        if not self._planes:
+            return low.view(self._low)
+        high = np.zeros((len(packed), length), np.uint8)
+        for plane in reversed(np.split(planes, self._planes, axis=1)):
+            high += high
+            high |= np.unpackbits(plane, axis=1, count=length)
+        elements: Elements = np.left_shift(high, 8 * self._low.itemsize, dtype=self.dtype)
+        elements |= low.view(self._low)
+        return elements
 
     def random(self, prg: Prg, shape: Sequence[int]) -> Elements:
         drawn = prg.array([math.prod(shape)], self.dtype)

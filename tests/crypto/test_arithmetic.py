@@ -56,6 +56,9 @@ def test_field_operations(width):
         assert (field.combine(weights, [a, b]) == (weights[0] * x + weights[1] * y) % p).all()
     assert (field.all_dot_products(a, b) == x @ y.T % p).all()
     assert (field.dot_products(a, b) == (x * y).sum(axis=1) % p).all()
+    packed = field.pack(a[:, :4997].copy())
+    assert packed.shape == (3, field.packed_length(4997))
+    assert np.array_equal(field.unpack(packed, 4997), a[:, :4997])
     for scale in (width + 2, width + 7):
         assert (field.rescale(a, scale).astype(object) == (2 * x * 2**scale + p) // (2 * p)).all()
 

@@ -115,22 +115,6 @@ def test_a_padded_load_is_the_least_that_is_safe(items, buckets):
     assert not overflows(load)
 
 
-def test_aligned_records_share_a_row():
-    ids = [["c", "a", "b"], ["d", "b"], ["b", "e", "a"]]
-    rows = {}
-    for mine, alignment in zip(ids, in_session(align, ids).outputs, strict=True):
-        assert alignment.rows == sum(alignment.overlaps.values()) == 5
-        for one, row in zip(mine, alignment.positions, strict=True):
-            assert rows.setdefault(one, row) == row
-    assert sorted(rows.values()) == [0, 1, 2, 3, 4]
-
-
-def test_equal_ids_align_without_public_keys():
-    outcome = in_session(align, [["b", "a"], ["a", "b"], ["b", "a"]])
-    assert [one.positions.tolist() for one in outcome.outputs] == [[1, 0], [0, 1], [1, 0]]
-    assert outcome.cost.total("public_key_operations") == 0
-
-
 @pytest.mark.parametrize("label", ["base offer", "base answers", "blinded ids", "encrypted list"])
 def test_an_invalid_point_names_its_sender(label):
     async def protocol(net, ids):

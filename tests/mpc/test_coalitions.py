@@ -5,12 +5,13 @@ lies in the span of the planes that the coalition holds, which elimination decid
 also seen to fail, for a larger coalition or with a protection removed.
 """
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from pparm_smc.crypto import bits, group, shamir
+from pparm_smc.crypto import bits, blocks, group, shamir
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.mpc import sums
@@ -234,7 +235,8 @@ def test_neighbours_cannot_tell_which_rows_of_a_file_are_shared(parties, reorder
     if not reordered:
         monkeypatch.setattr(tags, "_secret_order", lambda points: np.arange(len(points)))
     ids = [[b"%d" % n for n in range(start, start + 80)] for start in (0, 40, 0)][:parties]
-    views = run(tags.outer_join, ids, record=True).views
+    join = partial(tags.outer_join, sizes=[80] * parties)
+    views = run(join, list(map(blocks.digests, ids)), record=True).views
     keys = [views[p].find("kept", "union key")[0].value for p in range(parties) if p != 1]
 
     returned = group.unstack(views[0].find("sent", "blinded ids")[-1].value)

@@ -194,7 +194,7 @@ def test_all_that_is_opened_is_paid_for_within_the_budget(kind, odds, monkeypatc
         union = {"name length", "filled slots", "slot contents"}
         labels, steps = labels | (union if kind == "horizontal" else {"names"}), 2
     if kind != "horizontal":
-        labels, steps = labels | {"records", "overlaps", "union"}, steps + 1
+        labels, steps = labels | {"records", "overlaps"}, steps + 1
     assert {entry.label for view in result.views for entry in view.find("opened")} == labels
     for view in result.views:
         opened = sum(entry.value.size for entry in view.find("opened", "noisy sums"))

@@ -72,7 +72,8 @@ def random_rows(count, items, density, seed=1):
 def test_work_cut_into_blocks(protocol, parties, collusion, partition, hide_supports, monkeypatch):
     monkeypatch.setattr(threshold, "_SHARED_VALUES_PER_BLOCK", 300)
     monkeypatch.setattr(threshold, "_VALUES_PER_PIECE", 64)
-    monkeypatch.setattr(product, "_ITEMSETS_PER_PLAN", 50)
+    monkeypatch.setattr(product, "_VECTORS_PER_PLAN", 25)
+    monkeypatch.setattr(shamir_products, "_TILE_NODES", 4)
     monkeypatch.setattr(shamir_products, "_ELEMENTS_PER_BLOCK", 1)
     monkeypatch.setattr(shamir_products, "_CACHE_BYTES", 12_000)
     monkeypatch.setattr(ot_products, "_BYTES_PER_BLOCK", 1)

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from pparm_smc.crypto import group
+from pparm_smc.crypto import blocks, group
 from pparm_smc.data.matching import loose
 from pparm_smc.mpc.session import Session
 from pparm_smc.mpc.sets import tags
@@ -21,6 +21,9 @@ from tests.protocols.cases import mine_in_memory
 
 SETTINGS = [("shamir", 3, 1), ("shamir", 4, 1), ("shamir", 5, 2), ("ot", 2, 1), ("ot", 3, 2)]
 every_setting = pytest.mark.parametrize(("protocol", "parties", "collusion"), SETTINGS)
+every_curve_setting = pytest.mark.parametrize(
+    ("protocol", "parties", "collusion"), [one for one in SETTINGS if one[1] == 2 or one[2] > 1]
+)
 every_kind = pytest.mark.parametrize("kind", ["catalog", "no catalog", "outer", "inner"])
 MIN_COUNT = 10
 CONFIDENCE = Fraction(3, 4)
@@ -209,7 +212,8 @@ def planted_text_travels(result, parts):
     texts = {text.encode() for text in [*written, *map(loose, written)]}
     texts = sorted(text for text in texts if text.startswith(b"planted"))
     hashes = [hashlib.new(kind, text).digest()[:8] for text in texts for kind in ("sha256", "md5")]
-    needles = [b"planted", *hashes, *group.unstack(group.hash_to_points(texts))]
+    digests = [digest.tobytes() for digest in blocks.digests(texts)]
+    needles = [b"planted", *hashes, *digests, *group.unstack(group.hash_to_points(digests))]
     traffic = b"".join(e.value.tobytes() for view in result.views for e in view.find("received"))
     return any(needle in traffic + result.to_json() for needle in needles)
 
@@ -234,10 +238,15 @@ def test_names_travel_without_the_lookup(monkeypatch):
 
 def test_ids_travel_without_the_blinding(monkeypatch):
     monkeypatch.setattr(tags.group, "random_scalar", lambda: (1).to_bytes(32, "little"))
+    assert planted_text_travels(traced("outer", "ot", 3, 2, 2), world("outer", 3, 2))
+
+
+def test_ids_travel_without_the_cipher(monkeypatch):
+    monkeypatch.setattr(blocks, "encrypt", lambda key, digests: digests)
     assert planted_text_travels(traced("outer", "shamir", 3, 1, 2), world("outer", 3, 2))
 
 
-@every_setting
+@every_curve_setting
 def test_no_party_sees_a_tag_of_its_own_in_a_list_of_another(protocol, parties, collusion):
     for view in traced("outer", protocol, parties, collusion, 1).views:
         mine = set(group.unstack(view.find("kept", "tags")[0].value))

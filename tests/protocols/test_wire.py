@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from pparm_smc.crypto import bits, group
+from pparm_smc.crypto import bits, blocks, group
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
@@ -21,7 +21,7 @@ from pparm_smc.mpc.sets import commutative
 from pparm_smc.net.network import Network
 from tests import oracle
 from tests.protocols.cases import pooled
-from tests.protocols.test_privacy import SETTINGS, every_setting
+from tests.protocols.test_privacy import SETTINGS, every_curve_setting, every_setting
 from tests.protocols.wire import KINDS, ROWS, fresh_runs, fresh_views, runs, world
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -33,6 +33,8 @@ MASKED = SHUFFLED | {
     *("seeds", "base offer", "base answers", "choices", "corrections", "blinded ids"),
     *("addends", "votes", "digests", "digest of ids", "matrices", "matrix products", "and"),
     *("masked share", "parts", "products"),
+    *("merging key", "matching key", "tags to merge", "tags to match", "numbers", "matched"),
+    *("padded rows", "split pads", "shares of rows"),
 }
 # The lists to merge are under the same keys, so together they show the stated overlaps.
 NO_TOTAL = MASKED - {"to merge"}
@@ -269,7 +271,7 @@ def columns_follow(views, coalition):
     """
     field = PrimeField(2 * ROWS + 2)
     parts = world("same ids", len(views))
-    ids = sorted(parts[0], key=loose)
+    ids = sorted(parts[0], key=lambda one: blocks.digests([loose(one).encode()]).tolist())
     rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in ids]
     itemsets = oracle.subsets(item for row in rows for item in row)
     secrets = [[set(itemset) <= set(row) for row in rows] for itemset in itemsets]
@@ -277,7 +279,12 @@ def columns_follow(views, coalition):
     for party, view in enumerate(views):
         if party in coalition:
             arrays = values(view, "kept", "drawn")
-            arrays += [e.value for e in view.find("received") if e.peer not in coalition]
+            arrays += [
+                field.unpack(entry.value, ROWS)
+                for label in ("parts", "products")
+                for entry in view.find("received", label)
+                if entry.peer not in coalition
+            ]
             known += [row for one in arrays if one.shape[1:] == (ROWS,) for row in one]
         else:
             dealt = values(view, "kept", "held shares")[:1]
@@ -346,7 +353,7 @@ def shuffles(first, second):
     return found
 
 
-@every_setting
+@every_curve_setting
 def test_every_list_of_the_union_is_shuffled_at_every_step(protocol, parties, collusion):
     assert shuffles(*runs("inner", protocol, parties, collusion)) == dict.fromkeys(SHUFFLED, True)
 
@@ -354,4 +361,4 @@ def test_every_list_of_the_union_is_shuffled_at_every_step(protocol, parties, co
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_fixed_order_is_no_shuffle(step, monkeypatch):
     monkeypatch.setattr(commutative, "shuffled", lambda points: points[::step])
-    assert shuffles(*fresh_runs("inner", "shamir", 3, 1)) == dict.fromkeys(SHUFFLED, False)
+    assert shuffles(*fresh_runs("inner", "ot", 3, 2)) == dict.fromkeys(SHUFFLED, False)

@@ -12,7 +12,6 @@ from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.iknp import Blocks
 from pparm_smc.crypto.prg import AES_BLOCK_BYTES
 from pparm_smc.crypto.rings import Elements, WordRing
-from pparm_smc.mining.itemsets import Candidates
 from pparm_smc.mpc.backends.gmw import GmwGates
 from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan, ScalarProducts
 from pparm_smc.mpc.session import Session
@@ -20,6 +19,7 @@ from pparm_smc.net.events import Progress
 from pparm_smc.util.arrays import slices
 
 _BYTES_PER_BLOCK = 2**23
+_SECONDS_PER_BYTE = 4e-9  # that is sent; only for estimates
 
 
 class OtProducts(ScalarProducts):
@@ -32,24 +32,35 @@ class OtProducts(ScalarProducts):
     Rounds: for each block of rows, two for each owner of an itemset after its first.
     """
 
+    most_parts_last = False  # transfers are counted by the receiver's parts
+
     def __init__(self, session: Session, columns: Columns, largest: int) -> None:
         super().__init__(session, columns, largest)
         assert isinstance(session.gates, GmwGates)
         self._ot = session.gates.ot
         self.ring = WordRing(largest)
 
-    async def count_across_owners(self, itemsets: Candidates) -> Elements:
-        net, dtype = self.net, self.ring.dtype
-        # Transfers are counted by the receiver's parts, so those with the fewest choose.
-        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=False)
-        holders = plan.leaf_owner[:, None] == np.arange(net.size)
-        for left, right in plan.layers:
-            holders = np.concatenate([holders, holders[left] | holders[right]])
+    def vectors(self, plan: Plan) -> int:
+        return plan.nodes + len(plan.final.left)
+
+    def cost(self, plan: Plan) -> tuple[float, float]:
+        holders = self._holders(plan).sum(axis=1)
+        corrections = transfers = 0
+        for left, right in [*plan.layers, plan.final]:
+            senders = np.zeros(len(plan.leaves), np.intp)
+            np.maximum.at(senders, right, holders[left])
+            transfers += int(senders.sum())
+            corrections += int(holders[left].sum()) * self.ring.dtype.itemsize
+        sent = self.columns.rows * (transfers * AES_BLOCK_BYTES + corrections)
+        return sent * _SECONDS_PER_BYTE, sent
+
+    async def multiply(self, plan: Plan) -> Elements:
+        net, dtype, holders = self.net, self.ring.dtype, self._holders(plan)
         steps = [self._batches(plan, holders, pairs) for pairs in [*plan.layers, plan.final]]
         my_leaves = np.flatnonzero(plan.leaf_owner == net.me)
 
-        shares = np.zeros(len(itemsets), dtype)
-        row_bytes = (plan.nodes + len(itemsets)) * dtype.itemsize
+        shares = np.zeros(len(plan.final.left), dtype)
+        row_bytes = self.vectors(plan) * dtype.itemsize
         row_bytes += len(plan.leaves) * AES_BLOCK_BYTES
         step = max(1, _BYTES_PER_BLOCK // (64 * row_bytes))
         all_words = bits.word_count(self.columns.rows)
@@ -59,10 +70,17 @@ class OtProducts(ScalarProducts):
             packed[my_leaves] = self.columns.conjunctions(plan.leaves[my_leaves], words)
             table = bits.unpack(packed).astype(dtype)
             for pairs, batches in zip(plan.layers, steps, strict=False):
-                table = np.concatenate([table, await self._multiply(pairs, batches, packed, table)])
-            products = await self._multiply(plan.final, steps[-1], packed, table)
+                table = np.concatenate([table, await self._transfer(pairs, batches, packed, table)])
+            products = await self._transfer(plan.final, steps[-1], packed, table)
             shares += products.sum(axis=1, dtype=dtype)
         return shares
+
+    def _holders(self, plan: Plan) -> Elements:
+        """For each node and party, whether the party has a share of it."""
+        holders: Elements = plan.leaf_owner[:, None] == np.arange(self.net.size)
+        for left, right in plan.layers:
+            holders = np.concatenate([holders, holders[left] | holders[right]])
+        return holders
 
     def _batches(self, plan: Plan, holders: Elements, pairs: Pairs) -> list["_Batch"]:
         """The products that this party has a hand in, by sender and receiver."""
@@ -75,7 +93,7 @@ class OtProducts(ScalarProducts):
                     batches.append(_Batch(sender, receiver, np.flatnonzero(involved), pairs, lanes))
         return batches
 
-    async def _multiply(
+    async def _transfer(
         self, pairs: Pairs, batches: list["_Batch"], packed: Words, table: Elements
     ) -> Elements:
         net, ot, dtype = self.net, self._ot, self.ring.dtype

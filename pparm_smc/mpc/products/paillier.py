@@ -68,9 +68,8 @@ class PaillierProducts(ScalarProducts):
         self.ring = WordRing(largest)
         self._keys = keys
 
-    async def count_across_owners(self, itemsets: Candidates) -> Elements:
+    async def multiply(self, plan: Plan) -> Elements:
         net, rows = self.net, self.columns.rows
-        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=True)
         link = await self._keys.of(int(plan.leaf_owner[0]))
         packed = plan.leaves[plan.leaf_owner == link.holder]
         left, right = plan.final
@@ -79,9 +78,9 @@ class PaillierProducts(ScalarProducts):
         packing = Packing(self._keys.bits, mask_bits + 1)
         group, slot = np.divmod(left, packing.slots)
         groups = packing.plaintexts_for(len(packed))
-        self._forecast(len(itemsets), groups, len(np.unique(right * groups + group)))
+        self._forecast(len(left), groups, len(np.unique(right * groups + group)))
 
-        shares = np.empty(len(itemsets), self.ring.dtype)
+        shares = np.empty(len(left), self.ring.dtype)
         with net.phase("product", net.meter.current.level):
             for number, parts in enumerate(slices(len(packed), packing.slots)):
                 # Only the other's parts that make a candidate with this group get a reply.

@@ -1,6 +1,7 @@
 """What all scalar products have in common: the columns, and a public plan for multiplying them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,15 +10,15 @@ from numpy.typing import NDArray
 
 from pparm_smc.crypto.bits import Words
 from pparm_smc.crypto.rings import Elements, Ring
-from pparm_smc.mining.itemsets import Candidates
+from pparm_smc.mining.counting.bitsets import count_common
+from pparm_smc.mining.itemsets import Candidates, Counts
+from pparm_smc.mpc.forecast import FEWER_CANDIDATES, cheaper_trust, forecast
 from pparm_smc.mpc.session import Session
-from pparm_smc.util.arrays import slices
 
 Nodes = NDArray[np.intp]
 _NO_ITEM = np.iinfo(np.int32).max
 
-_ITEMSETS_PER_PLAN = 2**17
-_LOCAL_WORDS_PER_BLOCK = 2**19
+_VECTORS_PER_PLAN = 2**17  # held at once, each over 64 rows at least
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,19 @@ class Columns:
 
     def conjunctions(self, parts: Candidates, words: slice = slice(None)) -> Words:
         """The AND of the columns of each part, all of them this party's."""
-        own_row = np.cumsum(self.owner == self.me) - 1
-        bitmaps = self.bitmaps[:, words]
+        bitmaps, own_row = self.bitmaps[:, words], self._own_rows()
         together: Words = bitmaps[own_row[parts[:, 0]]]
         for items in parts.T[1:]:
             longer = items != _NO_ITEM
             together[longer] &= bitmaps[own_row[items[longer]]]
         return together
+
+    def count(self, itemsets: Candidates) -> Counts:
+        """The count of each itemset, all of whose columns are this party's."""
+        return count_common(self.bitmaps, self._own_rows().take(itemsets))
+
+    def _own_rows(self) -> Nodes:
+        return np.cumsum(self.owner == self.me) - 1
 
 
 class Pairs(NamedTuple):
@@ -65,37 +72,39 @@ class Plan:
 
     @classmethod
     def of(cls, itemsets: Candidates, owner: NDArray[np.intp], *, most_parts_last: bool) -> "Plan":
-        """Multiply each itemset's parts in a chain, with the owners in one order for all.
+        """Multiply each itemset's parts in a chain. Chains that start alike share products.
 
-        Chains that start with the owners of the fewest distinct parts share the most products.
-        Every itemset must have two owners or more.
+        The owners take their turns by their numbers of distinct parts, unless starting from the
+        commonest parts saves a fifth of the products. Every itemset has two owners or more.
         """
-        owners = owner[itemsets]
-        parts = {int(o): _distinct_parts(itemsets, owners == o) for o in np.unique(owners)}
-        order = sorted(parts, key=lambda o: len(parts[o][0]), reverse=not most_parts_last)
-        leaf_owner = np.repeat(order, [len(parts[o][0]) for o in order])
+        items = np.ascontiguousarray(itemsets.T)
+        owners = owner.astype(np.uint8).take(items)
+        present = np.flatnonzero(np.bincount(owners.ravel())).tolist()
+        parts = {o: _Parts.of(items, owners == o) for o in present}
+        order = sorted(parts, key=lambda o: len(parts[o].distinct), reverse=not most_parts_last)
+        leaves = np.concatenate([parts[o].distinct for o in order])
+        leaf_owner = np.repeat(order, [len(parts[o].distinct) for o in order])
 
-        chains = np.full((len(itemsets), len(order)), -1)
+        chains = np.full((len(itemsets), min(len(order), itemsets.shape[1])), -1)
         length = np.zeros(len(itemsets), np.intp)
         for o in order:
-            involved = np.flatnonzero((owners == o).any(axis=1))
-            chains[involved, length[involved]] = parts[o][1] + np.argmax(leaf_owner == o)
+            _, involved, which = parts[o]
+            chains[involved, length[involved]] = which + np.argmax(leaf_owner == o)
             length[involved] += 1
+        plan = cls(leaves, leaf_owner, *_products(chains, length, len(leaves)))
+        if not plan.layers:
+            return plan
+        other = cls(leaves, leaf_owner, *_products(_commonest_first(chains), length, len(leaves)))
+        # The owners' order is much the same at every level, so more of its products are reused.
+        return other if 5 * other.products < 4 * plan.products else plan
 
-        layers, nodes, so_far = [], len(leaf_owner), chains[:, 0].copy()
-        for depth in range(1, length.max() - 1):
-            unfinished = length > depth + 1
-            codes = so_far[unfinished] * nodes + chains[unfinished, depth]
-            pairs, which = np.unique(codes, return_inverse=True)
-            layers.append(Pairs(*np.divmod(pairs, nodes)))
-            so_far[unfinished] = nodes + which
-            nodes += len(pairs)
-        final = Pairs(so_far, chains[np.arange(len(itemsets)), length - 1])
-        return cls(np.concatenate([parts[o][0] for o in order]), leaf_owner, layers, final)
+    @property
+    def products(self) -> int:
+        return sum(len(layer.left) for layer in self.layers)
 
     @property
     def nodes(self) -> int:
-        return len(self.leaves) + sum(len(layer.left) for layer in self.layers)
+        return len(self.leaves) + self.products
 
     def keys(self) -> list[frozenset[int]]:
         """The items of each node, which identify it from one batch to the next."""
@@ -105,20 +114,64 @@ class Plan:
         return keys
 
 
-def _distinct_parts(itemsets: Candidates, owned: NDArray[np.bool_]) -> tuple[Candidates, Nodes]:
-    """One owner's distinct parts, and the part of each itemset that has one."""
-    involved = owned.any(axis=1)
-    parts = np.sort(np.where(owned[involved], itemsets[involved], _NO_ITEM), axis=1)
-    which = np.zeros(len(parts), np.intp)
-    for items in parts.T[: owned.sum(axis=1).max()]:
-        _, first, which = np.unique(which * 2**31 + items, return_index=True, return_inverse=True)
-    return parts[first], which
+class _Parts(NamedTuple):
+    """One owner's distinct parts, the itemsets that have one, and which each of those has."""
+
+    distinct: Candidates
+    involved: Nodes
+    which: Nodes
+
+    @classmethod
+    def of(cls, items: Candidates, owned: NDArray[np.bool_]) -> "_Parts":
+        """Both arrays have a column for each itemset."""
+        involved = np.flatnonzero(owned.any(axis=0))
+        parts = np.where(owned, items, _NO_ITEM).T[involved]
+        parts.sort(axis=1)
+        which, padding = np.zeros(len(parts), np.intp), int(items.max()) + 1
+        for column in parts.T[: owned.sum(axis=0, dtype=np.int32).max()]:
+            codes, which = distinct_codes(which * (padding + 1) + np.minimum(column, padding))
+        example = np.empty(len(codes), np.intp)
+        example[which] = np.arange(len(which))
+        return cls(parts[example], involved, which)
+
+
+def distinct_codes(codes: Nodes) -> tuple[Nodes, Nodes]:
+    """`np.unique` with its inverse, for natural numbers. Small ones need no sorting."""
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    used = np.zeros(codes.max() + 1, np.bool_)
+    used[codes] = True
+    return np.flatnonzero(used), (used.cumsum() - 1)[codes]
+
+
+def _commonest_first(chains: Nodes) -> Nodes:
+    """Reorder the chains of three leaves or more, as an FP-tree orders items."""
+    is_long = chains[:, 2] >= 0
+    long = chains[is_long]
+    uses = np.append(np.bincount(long[long >= 0]), 0)  # the last is the padding's
+    order = np.argsort(-uses[long], axis=1, kind="stable")
+    reordered = chains.copy()
+    reordered[is_long] = np.take_along_axis(long, order, axis=1)
+    return reordered
+
+
+def _products(chains: Nodes, length: Nodes, nodes: int) -> tuple[list[Pairs], Pairs]:
+    """The layers and the final pairs of chains over this many leaves."""
+    layers, so_far = [], chains[:, 0].copy()
+    for depth in range(1, length.max() - 1):
+        unfinished = length > depth + 1
+        pairs, which = distinct_codes(so_far[unfinished] * nodes + chains[unfinished, depth])
+        layers.append(Pairs(*np.divmod(pairs, nodes)))
+        so_far[unfinished] = nodes + which
+        nodes += len(pairs)
+    return layers, Pairs(so_far, chains[np.arange(len(chains)), length - 1])
 
 
 class ScalarProducts(ABC):
     """Counts itemsets of one table, and leaves each count as additive shares in `ring`."""
 
     ring: Ring
+    most_parts_last = True
 
     def __init__(self, session: Session, columns: Columns, largest: int) -> None:
         """The ring must hold `largest`."""
@@ -128,22 +181,40 @@ class ScalarProducts(ABC):
 
     async def count(self, itemsets: Candidates) -> Elements:
         """This party's share of each count. Reveals: nothing."""
-        owners = self.columns.owner[itemsets]
-        one_owner = (owners == owners[:, :1]).all(axis=1)
+        owners = self.columns.owner.astype(np.uint8).take(itemsets.T)
+        one_owner = (owners == owners[:1]).all(axis=0)
         shares = np.zeros(len(itemsets), self.ring.dtype)
 
-        mine = np.flatnonzero(one_owner & (owners[:, 0] == self.net.me))
-        step = max(1, _LOCAL_WORDS_PER_BLOCK // max(1, self.columns.bitmaps.shape[1]))
-        for part in slices(len(mine), step):
-            block = mine[part]
-            shares[block] = np.bitwise_count(self.columns.conjunctions(itemsets[block])).sum(axis=1)
+        mine = np.flatnonzero(one_owner & (owners[0] == self.net.me))
+        shares[mine] = self.columns.count(itemsets[mine])
 
         joint = np.flatnonzero(~one_owner)
-        for part in slices(len(joint) if self.columns.rows else 0, _ITEMSETS_PER_PLAN):
-            block = joint[part]
-            shares[block] = await self.count_across_owners(itemsets[block])
+        if len(joint) and self.columns.rows:
+            plans = list(self._plans(itemsets[joint]))
+            seconds, sent = np.sum([self.cost(plan) for plan in plans], axis=0)
+            remedies = [*FEWER_CANDIDATES, *cheaper_trust(self.session)]
+            forecast(self.net, f"counting {len(joint):,} candidates", seconds, sent, remedies)
+            shares[joint] = np.concatenate([await self.multiply(plan) for plan in plans])
         return shares
 
+    def _plans(self, itemsets: Candidates) -> Iterator[Plan]:
+        """As few as fit in memory, since each plan deals its parts anew."""
+        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=self.most_parts_last)
+        pieces = min(-(-self.vectors(plan) // _VECTORS_PER_PLAN), len(itemsets))
+        if pieces == 1:
+            yield plan
+            return
+        for piece in np.array_split(itemsets, pieces):
+            yield from self._plans(piece)
+
+    def vectors(self, plan: Plan) -> int:
+        """How many values `multiply` holds for each row."""
+        return plan.nodes
+
+    def cost(self, plan: Plan) -> tuple[float, float]:
+        """About how many seconds `multiply` takes and bytes it sends, unless it says so itself."""
+        return 0, 0
+
     @abstractmethod
-    async def count_across_owners(self, itemsets: Candidates) -> Elements:
-        """`count`, for itemsets that each have two owners or more, in a table that has rows."""
+    async def multiply(self, plan: Plan) -> Elements:
+        """This party's shares of the plan's final dot products, in a table that has rows."""

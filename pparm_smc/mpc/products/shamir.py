@@ -13,16 +13,22 @@ import numpy as np
 from pparm_smc.crypto import bits, shamir
 from pparm_smc.crypto.rings import MAX_PRIME_BITS, Elements, PrimeField
 from pparm_smc.errors import PublicLimitError
-from pparm_smc.mining.itemsets import Candidates
-from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan, ScalarProducts
+from pparm_smc.limits import MAX_PARTIES
+from pparm_smc.mpc.products.plan import Columns, Nodes, Pairs, Plan, ScalarProducts, distinct_codes
 from pparm_smc.mpc.session import Session
-from pparm_smc.net.events import Progress
+from pparm_smc.net.progress import paced
 from pparm_smc.util.arrays import slices
+from pparm_smc.util.cores import core_count
 
 _ELEMENTS_PER_BLOCK = 2**22
 _ELEMENTS_PER_GATHER = 2**17
 _CACHE_BYTES = 2**26
 _GATHER_COSTS = 24  # multiply-adds of a matrix product, for each of a gathered dot product
+_TILE_NODES = 2**11  # on each side
+
+# Of one core at each computing party; only for estimates.
+_SECONDS_PER_SHARE = 6e-9
+_SECONDS_PER_TERM = 5e-11
 
 
 class _Cache(NamedTuple):
@@ -58,27 +64,37 @@ class ShamirProducts(ScalarProducts):
         self._weights = shamir.lagrange(self.ring, self._points, 0)
         self._cache = _Cache({}, np.empty((0, columns.rows), self.ring.dtype))
 
-    async def count_across_owners(self, itemsets: Candidates) -> Elements:
-        rows, field = self.columns.rows, self.ring
-        plan = Plan.of(itemsets, self.columns.owner, most_parts_last=True)
-        keys = plan.keys()
-        cached = np.array([self._cache.row.get(key, -1) for key in keys])
-        fits = plan.nodes * rows * field.dtype.itemsize <= _CACHE_BYTES
-        kept = np.empty((plan.nodes if fits and self._computes else 0, rows), field.dtype)
-        groups = _DotProducts.by_right_owner(plan)
+    def cost(self, plan: Plan) -> tuple[float, float]:
+        computing, rows = len(self._computing), self.columns.rows
+        dealt = rows * (len(plan.leaves) + computing * plan.products)
+        terms = rows * sum(tile.terms for tile in _Tile.all_of(plan))
+        seconds = computing * (dealt * _SECONDS_PER_SHARE + terms * _SECONDS_PER_TERM)
+        sent = dealt * self.session.collusion * self.ring.packed_bits / 8
+        return seconds / min(core_count(), computing), sent
 
-        shares = np.zeros(len(itemsets), field.dtype)
+    async def multiply(self, plan: Plan) -> Elements:
+        rows, field = self.columns.rows, self.ring
+        fits = plan.nodes * rows * field.dtype.itemsize <= _CACHE_BYTES
+        keys = plan.keys() if fits or self._cache.row else []
+        cached = np.full(plan.nodes, -1)
+        cached[: len(keys)] = [self._cache.row.get(key, -1) for key in keys]
+        kept = np.empty((plan.nodes if fits and self._computes else 0, rows), field.dtype)
+        tiles = _Tile.all_of(plan) if self._computes else []
+
         step = 64 * max(1, _ELEMENTS_PER_BLOCK // (64 * plan.nodes))
-        for block in slices(rows, step):
-            self.net.report(Progress("multiplying rows", block.start, rows))
+        for block in paced(self.net, "multiplying rows", rows, step):
             table = await self._share_nodes(plan, cached, block)
             if len(kept):
                 kept[:, block] = table
-            for group in groups if self._computes else []:
-                shares[group.itemsets] = field.sum([shares[group.itemsets], group(field, table)])
+            for tile in tiles:
+                tile.add(field, table)
         if fits:
             self._cache = _Cache({key: row for row, key in enumerate(keys)}, kept)
-        return field.combine([self._weights[self.net.me] if self._computes else 0], [shares])
+
+        shares = np.zeros(len(plan.final.left), field.dtype)
+        for tile in tiles:
+            shares[tile.itemsets] = field.combine([self._weights[self.net.me]], [tile.sums()])
+        return shares
 
     async def _share_nodes(self, plan: Plan, cached: Nodes, block: slice) -> Elements:
         """Degree-t shares of every node, over one block of rows."""
@@ -121,7 +137,7 @@ class ShamirProducts(ScalarProducts):
                 if party == net.me:
                     shares[party] = share
                 else:
-                    net.send(party, label, share)
+                    net.send(party, label, field.pack(share))
         if not self._computes:
             return {}
         for dealer in sorted(sizes.keys() - {net.me}):
@@ -129,7 +145,9 @@ class ShamirProducts(ScalarProducts):
             if net.me in self._seeded_by(dealer):
                 shares[dealer] = self._seeded_share(dealer, net.me, shape)
             else:
-                shares[dealer] = await net.receive(dealer, label, field.dtype, shape)
+                packed = (shape[0], field.packed_length(shape[1]))
+                received = await net.receive(dealer, label, np.uint8, packed)
+                shares[dealer] = field.unpack(received, shape[1])
         return net.kept("held shares", dict(sorted(shares.items())))
 
     def _seeded_by(self, dealer: int) -> list[int]:
@@ -139,26 +157,45 @@ class ShamirProducts(ScalarProducts):
         return self.ring.random(self.session.seeds.stream(dealer, holder, "field shares"), shape)
 
 
-class _DotProducts:
-    """Those of a plan's final dot products whose right-hand leaf has one owner."""
+class _Tile:
+    """Some of a plan's final dot products, summed over the blocks of rows.
+
+    Where they pair most of their left nodes with most of their right ones, one matrix product
+    takes them all.
+    """
 
     def __init__(self, itemsets: Nodes, pairs: Pairs) -> None:
         self.itemsets = itemsets
         self._pairs = pairs
-        self._lefts, self._left_of = np.unique(pairs.left, return_inverse=True)
-        self._rights, self._right_of = np.unique(pairs.right, return_inverse=True)
+        self._lefts, self._left_of = distinct_codes(pairs.left)
+        self._rights, self._right_of = distinct_codes(pairs.right)
+        cells = len(self._lefts) * len(self._rights)
+        self.terms = min(cells, _GATHER_COSTS * len(itemsets))  # for each row
+        self._is_matrix = self.terms == cells
+        self._sums: list[Elements] = []
 
     @classmethod
-    def by_right_owner(cls, plan: Plan) -> list["_DotProducts"]:
+    def all_of(cls, plan: Plan) -> list["_Tile"]:
+        """A tile's right-hand leaves have one owner, since no owner's parts pair with its own."""
         left, right = plan.final
-        owners = plan.leaf_owner[right]
-        groups = (np.flatnonzero(owners == owner) for owner in np.unique(owners))
+        leaves = np.arange(len(plan.leaves))
+        columns = plan.leaf_owner + MAX_PARTIES * (leaves // _TILE_NODES)
+        _, tile = distinct_codes(left // _TILE_NODES * (columns.max() + 1) + columns[right])
+        in_order = tile.astype(np.min_scalar_type(tile.max())).argsort(kind="stable")
+        groups = np.split(in_order, np.bincount(tile).cumsum()[:-1])
         return [cls(group, Pairs(left[group], right[group])) for group in groups]
 
-    def __call__(self, field: PrimeField, table: Elements) -> Elements:
-        if len(self._lefts) * len(self._rights) <= _GATHER_COSTS * len(self.itemsets):
-            products = field.all_dot_products(table[self._lefts], table[self._rights])
-            return products[self._left_of, self._right_of]
-        left, right = self._pairs
-        pieces = slices(len(left), max(1, _ELEMENTS_PER_GATHER // table.shape[1]))
-        return np.concatenate([field.dot_products(table[left[p]], table[right[p]]) for p in pieces])
+    def add(self, field: PrimeField, table: Elements) -> None:
+        if self._is_matrix:
+            sums = field.all_dot_products(table[self._lefts], table[self._rights])
+        else:
+            left, right = self._pairs
+            pieces = slices(len(left), max(1, _ELEMENTS_PER_GATHER // table.shape[1]))
+            sums = np.concatenate(
+                [field.dot_products(table[left[p]], table[right[p]]) for p in pieces]
+            )
+        self._sums = [field.sum([*self._sums, sums])]
+
+    def sums(self) -> Elements:
+        (sums,) = self._sums
+        return sums[self._left_of, self._right_of] if self._is_matrix else sums

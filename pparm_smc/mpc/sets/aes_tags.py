@@ -55,7 +55,7 @@ async def outer_join(session: Session, digests: Blocks, sizes: Sequence[int]) ->
     Assumes: three or more semi-honest parties, no two of whom collude; AES is a pseudorandom
     permutation. Rounds: 3, and 6 more if the last party has ids.
     """
-    order = _secret_order(len(digests))
+    order = session.net.kept("secret order", _secret_order(len(digests)))
     join = _Join(session, digests.take(order, axis=0), sizes)
     rows = await join.merge()
     if sizes[-1]:
