@@ -24,7 +24,10 @@ _NUMBER = re.compile(r"(?<![^=|])[+-]?([0-9]++(\.[0-9]*+)?|\.[0-9]++)(e[+-][0-9]
 def loose(text: str) -> str:
     if text.isdigit() and text.isascii():  # most ids, which may be millions
         return text.lstrip("0") or "0"
-    return _NUMBER.sub(_plain_number, "".join(text.casefold().split()))
+    folded = "".join(text.casefold().split())
+    if folded[:1].isalpha() and "=" not in folded and "|" not in folded:  # most other ids
+        return folded
+    return _NUMBER.sub(_plain_number, folded)
 
 
 def commonest_spellings(names: Sequence[str], counts: Integers) -> dict[str, str]:

@@ -53,6 +53,8 @@ def with_loose_ids(job: Job, baskets: Baskets) -> Baskets:
     if baskets.ids is None or job.match == "exact":
         return baskets
     keys = list(map(matching.loose, baskets.ids))
+    if keys == baskets.ids:  # which are distinct, so this spares a set and a copy of millions
+        return baskets
     if len(set(keys)) == len(keys):
         return replace(baskets, ids=keys)
     if job.match == "loose":
