@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pparm_smc import limits
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError
-from pparm_smc.job.spec import make_job
-from pparm_smc.lab.costs import accuracy, compare, runs
-from pparm_smc.lab.costs.accuracy import Truth, largest_counts
+from pparm_smc.job.spec import Job, make_job
+from pparm_smc.lab.costs import compare, runs
+from pparm_smc.lab.costs.accuracy import Truth
 from pparm_smc.lab.costs.pooled import PooledData
 from tests import oracle
 from tests.command import pparm
@@ -27,6 +27,10 @@ from tests.served.sites import Sites
 ROWS = random_rows(600)
 NORTH = {"p": ["x", "a"], "q": ["x"], "r": ["x", "a"], "s": ["x"], "t": []}
 SOUTH = {"p": ["x"], "r": ["b"], "t": ["x", "b"], "u": ["x", "b"]}
+
+
+def largest_counts(baskets, top, least, max_length):
+    return PooledData(baskets).largest_counts(Job(top=top, max_length=max_length), least)
 
 
 def truth_of(sets, **options):
@@ -60,7 +64,7 @@ def test_the_largest_counts(rows, top, least, max_length):
     counts = sorted(oracle.frequent_itemsets(rows, least, max_length).values(), reverse=True)
     for first_items in (1, 64):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(accuracy, "_FIRST_ITEMS", first_items)
+            patch.setattr("pparm_smc.lab.costs.pooled._FIRST_ITEMS", first_items)
             assert largest_counts(Baskets.of(rows), top, least, max_length).tolist() == counts[:top]
 
 
@@ -155,7 +159,7 @@ def test_every_repeat_is_scored_and_none_is_wrong(sweep):
         None,
     ]
     twelfth = sorted(oracle.frequent_itemsets(ROWS, 1).values())[-12]
-    assert rows[2].job.min_count == twelfth
+    assert results[2].min_count == twelfth
 
 
 def test_every_form_has_the_scores(sweep):
@@ -177,7 +181,7 @@ def test_every_form_has_the_scores(sweep):
     assert f"shamir 20 {noisy.median('f1'):.3f} {noisy.median('relative_error'):.2%} " in text
     assert "shamir exact 1.000 0.00% " in text
     assert "against the pooled top 12." in text
-    assert "with its count (exact shamir)" in text
+    assert "with their counts (exact shamir)" in text
     warned = replace(comparison, rows=[replace(noisy, warnings=["Too noisy."]), *comparison.rows])
     assert "- shamir, epsilon 20: Too noisy." in warned.table()
 
@@ -208,18 +212,17 @@ def test_served_parties_budgets_are_not_spent_on_repeats_unasked(tmp_path, monke
     monkeypatch.setattr(runs, "_run", lambda row, *more: submitted.append(row.job.epsilon))
     with closing(Sites(tmp_path)) as sites:
         folder = sites.make()["a"]
-        exact = compare(served=folder, top=5, epsilon="1,exact").rows[1]
+        compare(served=folder, top=5, epsilon="1,exact")
         compare(served=folder, top=5, epsilon=2, repeats=2)
         compare(served=folder, min_count=5)
-    assert submitted == [1, 2, 2, None, None, None]
-    assert (exact.status, "from the data" in exact.note) == ("not applicable", True)
+    assert submitted == [1, None, 2, 2, None, None, None]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"epsilon": "1,0"}, "`epsilon` must be from"),
-        ({"epsilon": "exact"}, "is for a private job"),
+        ({"epsilon": "exact", "delta": 1e-7}, "is for a private job"),
         ({"epsilon": "exact,1", "hide_supports": True}, "cannot hide"),
     ],
 )
