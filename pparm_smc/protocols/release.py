@@ -110,11 +110,9 @@ class Release:
     async def agree_floor(self) -> int:
         """The least minimum count that all parties allow, for a job that has to find its own.
 
-        Reveals: each party's, which is policy and not data. Rounds: 1.
+        Reveals: each party's, which is policy and not data. Rounds: those of `relay`.
         """
-        floors = await self._net.broadcast(
-            "least counts", np.array(self.bounds.min_count, np.int64)
-        )
+        floors = await self._net.relay("least counts", np.array(self.bounds.min_count, np.int64))
         self._floor = max(1, *map(int, floors))
         return self._floor
 

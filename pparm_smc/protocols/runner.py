@@ -60,6 +60,15 @@ async def take_part(
     return findings
 
 
+def peers_needed(net: "Network", job: Job) -> list[int]:
+    """The parties that this one may have to reach, for trying the links before a job is paid."""
+    protocol = job.protocol
+    if job.partition == "horizontal" and protocol.backend == "shamir" and protocol.full_guarantee:
+        assert job.collusion is not None
+        return [peer for peer in net.others if min(peer, net.me) <= 2 * job.collusion]
+    return net.others
+
+
 async def deal(net: "Network", job: Job) -> None:
     """The side of the dealer: the last on the roster, with no data and no result."""
     await _agree(net, job)
@@ -69,7 +78,7 @@ async def deal(net: "Network", job: Job) -> None:
 async def _agree(net: "Network", job: Job) -> None:
     terms = msgspec.json.encode([__version__, net.names, job.as_json()])
     digest = np.frombuffer(hashlib.sha256(terms).digest(), np.uint8)
-    for party, theirs in enumerate(await net.broadcast("job", digest)):
+    for party, theirs in enumerate(await net.relay("job", digest)):
         if not np.array_equal(theirs, digest):
             raise net.blame(party, "has another job, roster or version of pparm-smc")
 

@@ -3,7 +3,7 @@
 Bits are sliced: one array holds the same bit of many values, 64 to a word, so a gate is one numpy
 call. Only the first parties compute, and the others deal their inputs to them. To open a value,
 the first t + 1 parties turn their shares into XOR parts, mask those with a fresh sharing of zero,
-and send them to the receivers.
+and send them to the receivers. Among many parties, the first one opens a public value for all.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from operator import xor
 from types import EllipsisType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,19 @@ from pparm_smc.net.network import Array, Network
 # party that does not compute has none, and runs the same circuits on empty arrays. XOR is `^`.
 Shared = NDArray[Any]
 
+_FEW_PARTIES = 8
+_BITS_PER_SECOND = 1.6e9  # that two cores make and send, which is much the same for all back ends
+
+
+class Estimate(NamedTuple):
+    """Of a step: the seconds with all parties on two cores, and the bytes that they all send."""
+
+    seconds: float
+    sent: float
+
+    def plus(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.seconds + other.seconds, self.sent + other.sent)
+
 
 class Gates(ABC):
     """The first parties are the `computing` ones. The rest only give inputs and get outputs.
@@ -35,6 +48,9 @@ class Gates(ABC):
 
     # Up to this many values, fewer rounds are worth more ANDs.
     small_batch: int
+    # For estimates: what all parties send for an AND and for a dealt bit.
+    bits_per_and: float
+    bits_per_share: float
 
     def __init__(
         self, net: Network, seeds: Seeds, collusion: int, computing: int, one: Sequence[bool]
@@ -45,6 +61,9 @@ class Gates(ABC):
         self.quorum = range(collusion + 1)
         self.computing = range(computing)
         self.computes = net.me in self.computing
+        # Whether a public value reaches everyone through the first party, for one more round and
+        # far fewer messages.
+        self.relays = net.size > _FEW_PARTIES
         self._one = np.array(one if self.computes else [], np.bool_)
 
     async def share(self, label: str, mine: Array, dealers: Sequence[int]) -> list[Shared]:
@@ -65,9 +84,16 @@ class Gates(ABC):
     async def open(
         self, label: str, shared: Shared, count: int, to: Collection[int] | None = None
     ) -> NDArray[np.bool_]:
-        """Reveal the first `count` bits to all, or `to` some; the others get zeros. Rounds: 1."""
+        """Reveal the first `count` bits to all, or `to` some; the others get zeros.
+
+        Rounds: 1, or 2 where the first party `relays`.
+        """
         receivers = self.net.parties if to is None else to
-        packed = await self._open(label, shared, dict.fromkeys(receivers, ...))
+        if to is None and self.relays:
+            packed = await self._open(label, shared, {0: ...})
+            packed = await self.net.announce(0, label, packed, packed.dtype, packed.shape)
+        else:
+            packed = await self._open(label, shared, dict.fromkeys(receivers, ...))
         opened = bits.unpack(packed, count)
         return self.net.opened(label, opened) if self.net.me in receivers else opened
 
@@ -75,6 +101,11 @@ class Gates(ABC):
         """Reveal the first `count` bits of row p to party p alone, who records them. Rounds: 1."""
         packed = await self._open(label, shared, {party: party for party in self.net.parties})
         return bits.unpack(packed, count)
+
+    def estimate(self, ands: float = 0, shares: float = 0, bits: float = 0) -> Estimate:
+        """Of so many ANDs, dealt bits and further bits sent, in large batches."""
+        bits += ands * self.bits_per_and + shares * self.bits_per_share
+        return Estimate(bits / _BITS_PER_SECOND, bits / 8)
 
     def constant(self, public: Words) -> Shared:
         return np.multiply.outer(self._one, public)
@@ -130,6 +161,10 @@ class Gates(ABC):
         Shapes are those of `gf2.multiply`. The result is the planes of the first `width` columns:
         [component, column, right's owner, left's owner, batch * rows]. Reveals: nothing.
         """
+
+    @abstractmethod
+    def estimate_products(self, batch: int, rows: int, inner: int, width: int) -> Estimate:
+        """Of `matrix_products` on `batch` matrices of rows x inner and of inner x width bits."""
 
     @abstractmethod
     def _deal(self, label: str, secret: Array) -> Shared:
