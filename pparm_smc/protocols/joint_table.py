@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,9 +45,9 @@ class JointItems(NamedTuple):
         mine = [name for _, its, name in items if net.me in its]
         return cls([name for name, _, _ in items], [its for _, its, _ in items], mine)
 
-    def owners(self, net: Network) -> Owners:
+    def owners(self, net: Network, shared: Collection[str] = ()) -> Owners:
         return {
-            name: net.names[its[0]] if len(its) == 1 else [net.names[party] for party in its]
+            name: [net.names[party] for party in its] if name in shared else net.names[its[0]]
             for name, its in zip(self.names, self.holders, strict=True)
         }
 
@@ -135,7 +135,7 @@ class JointTable:
     def _bitmaps(self, names: Sequence[str]) -> Words:
         rows, positions, _ = self.alignment
         in_order = sorted(names)
-        records = self.baskets.select(in_order)
+        records = replace(self.baskets, ids=None).select(in_order)  # ids are slow to reorder
         if not np.array_equal(positions, np.arange(rows)):
             lengths = np.zeros(rows, np.int64)
             lengths[positions] = np.diff(records.offsets)

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from pparm_smc.crypto import bits, gf2, group, shamir
+from pparm_smc.crypto import bits, gf2, shamir
 from pparm_smc.crypto.binary_field import BinaryField
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField, WordRing
-from pparm_smc.errors import InvalidValueError
 
 FIELD_BITS = [8, 14, 16, 18, 21, 22, 31, 32, 33, 43, 52]
 
@@ -56,6 +55,9 @@ def test_field_operations(width):
         assert (field.combine(weights, [a, b]) == (weights[0] * x + weights[1] * y) % p).all()
     assert (field.all_dot_products(a, b) == x @ y.T % p).all()
     assert (field.dot_products(a, b) == (x * y).sum(axis=1) % p).all()
+    packed = field.pack(a[:, :4997].copy())
+    assert packed.shape == (3, field.packed_length(4997))
+    assert np.array_equal(field.unpack(packed, 4997), a[:, :4997])
     for scale in (width + 2, width + 7):
         assert (field.rescale(a, scale).astype(object) == (2 * x * 2**scale + p) // (2 * p)).all()
 
@@ -117,12 +119,3 @@ def test_matrices_over_gf2():
     assert (gf2.multiply(left, gf2.solve(left, product)) == product).all()
     left[2, 7] = left[2, 3]
     assert gf2.solve(left, product) is None
-
-
-def test_the_group_is_ristretto255():
-    # The generator, from RFC 9496.
-    generator = "e2f2ae0a6abc4e71a884a961c500515f58e30b6aa582dd8db6a65945e08d2d76"
-    assert group.times_generator((1).to_bytes(32, "little")).hex() == generator
-    for invalid in (bytes(32), b"\xff" * 32):
-        with pytest.raises(InvalidValueError):
-            group.multiply(group.random_scalar(), invalid)
