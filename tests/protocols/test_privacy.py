@@ -259,7 +259,7 @@ def test_no_party_sees_a_tag_of_its_own_in_a_list_of_another(protocol, parties, 
 @every_setting
 @every_kind
 def test_two_runs_share_no_random_message(protocol, parties, collusion, kind):
-    public = ("job", "records", "overlaps", "frequent items")
+    public = ("job", "records", "overlaps", "frequent items", "has a table")
     first, second = (
         {
             entry.value.tobytes()
