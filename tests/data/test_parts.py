@@ -82,7 +82,7 @@ def test_commands_take_a_source_with_parts_and_never_write_over_one(tmp_path):
     secret = write(tmp_path / "secret.txt", "ill=a\n")
     for command in (
         ["mine", "--parties", "3", "--min-count", "2"],
-        ["randomize", "--keep", "0.9"],
+        ["randomize", "--keep", "0.9", "--catalog", str(secret)],
         ["hide", "--sensitive", str(secret), "--min-count", "2"],
     ):
         run = CliRunner().invoke(pparm, [*command, str(file), "-o", str(tmp_path / "people.csv")])
