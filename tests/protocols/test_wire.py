@@ -10,18 +10,20 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from pparm_smc.crypto import bits, group
+from pparm_smc.crypto import bits, blocks, group
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
 from pparm_smc.data.matching import loose
+from pparm_smc.mpc.backends import shamir as shamir_gates
 from pparm_smc.mpc.backends.gates import Gates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.sets import commutative
 from pparm_smc.net.network import Network
+from pparm_smc.net.view import View
 from tests import oracle
 from tests.protocols.cases import pooled
-from tests.protocols.test_privacy import SETTINGS, every_setting
+from tests.protocols.test_privacy import SETTINGS, every_curve_setting, every_setting
 from tests.protocols.wire import KINDS, ROWS, fresh_runs, fresh_views, runs, world
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -32,7 +34,9 @@ SHUFFLED = {"encrypted list", "to merge", "decrypting"}
 MASKED = SHUFFLED | {
     *("seeds", "base offer", "base answers", "choices", "corrections", "blinded ids"),
     *("addends", "votes", "digests", "digest of ids", "matrices", "matrix products", "and"),
-    *("masked share", "parts", "products"),
+    *("masked share", "parts", "products", "random bits"),
+    *("merging key", "matching key", "tags to merge", "tags to match", "numbers", "matched"),
+    *("padded rows", "split pads", "shares of rows"),
 }
 # The lists to merge are under the same keys, so together they show the stated overlaps.
 NO_TOTAL = MASKED - {"to merge"}
@@ -253,6 +257,37 @@ def test_verdicts_that_go_to_all_are_more_than_is_recorded(setting, monkeypatch)
     assert opened_unrecorded(fresh_views("no catalog", *setting), 1) == {"my frequent items"}
 
 
+def without_relayed(views):
+    """Check that the first party passes on just what all record as opened, and leave that out."""
+    relayed = {entry.label for entry in views[0].find("opened")} - {"my frequent items"}
+    for view in views[1:]:
+        for label in relayed:
+            assert {entry.peer for entry in view.find("received", label)} == {0}
+            records, messages = values(view, "opened", label), values(view, "received", label)
+            for record, message in zip(records, messages, strict=True):
+                if label in SUMS:
+                    assert np.array_equal(np.ravel(record), message.astype(np.int64))
+                else:
+                    assert carries_just(record, [message], whole=True)
+    rest = (View(entry for entry in view if entry.label not in relayed) for view in views[1:])
+    return [views[0], *rest]
+
+
+@pytest.mark.parametrize(
+    ("kind", "parties", "collusion", "fault"),
+    [("no catalog", 7, 2, None), ("catalog", 6, 1, None), ("catalog", 6, 1, "sum")],
+)
+def test_many_parties_open_through_the_first(kind, parties, collusion, fault, monkeypatch):
+    monkeypatch.setattr(shamir_gates, "_MOST_WORDS_IN_ONE_ROUND", 0)
+    monkeypatch.setattr("pparm_smc.mpc.backends.gates._FEW_PARTIES", 0)
+    if fault:
+        restart(monkeypatch, fault)
+    first, second = fresh_runs(kind, "shamir", parties, collusion)
+    assert bool(first[0].find("received", "random bits")) == (collusion > 1)
+    assert bool(reused(first)) == bool(fault)
+    assert bool(unmasked(without_relayed(first), without_relayed(second))) == bool(fault)
+
+
 def rank(vectors, prime):
     rows, found = np.array(vectors, np.int32) % prime, 0
     while len(rows := rows[rows.any(axis=1)]):
@@ -269,7 +304,7 @@ def columns_follow(views, coalition):
     """
     field = PrimeField(2 * ROWS + 2)
     parts = world("same ids", len(views))
-    ids = sorted(parts[0], key=loose)
+    ids = sorted(parts[0], key=lambda one: blocks.digests([loose(one).encode()]).tolist())
     rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in ids]
     itemsets = oracle.subsets(item for row in rows for item in row)
     secrets = [[set(itemset) <= set(row) for row in rows] for itemset in itemsets]
@@ -277,7 +312,12 @@ def columns_follow(views, coalition):
     for party, view in enumerate(views):
         if party in coalition:
             arrays = values(view, "kept", "drawn")
-            arrays += [e.value for e in view.find("received") if e.peer not in coalition]
+            arrays += [
+                field.unpack(entry.value, ROWS)
+                for label in ("parts", "products")
+                for entry in view.find("received", label)
+                if entry.peer not in coalition
+            ]
             known += [row for one in arrays if one.shape[1:] == (ROWS,) for row in one]
         else:
             dealt = values(view, "kept", "held shares")[:1]
@@ -346,7 +386,7 @@ def shuffles(first, second):
     return found
 
 
-@every_setting
+@every_curve_setting
 def test_every_list_of_the_union_is_shuffled_at_every_step(protocol, parties, collusion):
     assert shuffles(*runs("inner", protocol, parties, collusion)) == dict.fromkeys(SHUFFLED, True)
 
@@ -354,4 +394,4 @@ def test_every_list_of_the_union_is_shuffled_at_every_step(protocol, parties, co
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_fixed_order_is_no_shuffle(step, monkeypatch):
     monkeypatch.setattr(commutative, "shuffled", lambda points: points[::step])
-    assert shuffles(*fresh_runs("inner", "shamir", 3, 1)) == dict.fromkeys(SHUFFLED, False)
+    assert shuffles(*fresh_runs("inner", "ot", 3, 2)) == dict.fromkeys(SHUFFLED, False)

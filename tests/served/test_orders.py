@@ -4,6 +4,7 @@ import json
 import queue
 from contextlib import ExitStack
 from itertools import islice
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -16,6 +17,7 @@ from pparm_smc.net.grpc.channels import open_channel
 from pparm_smc.net.link_pb2 import Abort, Empty
 from pparm_smc.net.party_pb2 import Description, Order, Proposal, Reply
 from pparm_smc.net.settings import LinkSettings
+from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.policy import Policy
 from pparm_smc.runtime.service.proposal import propose, read_proposal
 from tests.served.sites import PATIENCE, some_rows
@@ -91,8 +93,8 @@ def test_orders_out_of_turn(sites, call):
 
 def test_another_party_sends_the_submitter_nothing_but_public_costs(sites, call):
     callers = lead(call, [proposal(sites)] * 3)
-    connected, reply = callers[1].replies
-    assert connected.HasField("connected")
+    connected, finished, reply = callers[1].replies
+    assert connected.HasField("connected") and finished.HasField("finished")
     cost = json.loads(reply.cost)
     assert cost["peak_memory"] == 0 and sum(phase["bytes"] for phase in cost["phases"]) > 0
     assert not any(phase["cpu_seconds"] or phase["seconds"] for phase in cost["phases"])
@@ -124,7 +126,7 @@ def test_what_a_peer_hears_before_the_start_does_not_depend_on_the_data(sites, c
     jobs = [make_job(3, min_count=30, epsilon=1), JOB]
     before = list(map(heard, jobs))
     assert [replies[-1].WhichOneof("kind") for replies in before] == ["ready", "pending"]
-    for rows in ([*sites.rows["b"], ["rare"]], some_rows("other", 5), []):
+    for rows in ([*sites.rows["b"], ["rare"]], some_rows("other", 5), [["p"]]):
         sites.write("b", rows)
         assert list(map(heard, jobs)) == before
 
@@ -180,6 +182,7 @@ def decide(**changes):
     """The submission that the generated policy accepts, or None. Nothing else may be raised."""
     try:
         submission = read_proposal(Proposal(**GOOD | changes), "b", MINE)
+        Dataset.of(None, {"path": "b.dat"}, Path()).check_partition("b", submission.job)
         Policy().check_job("b", submission.job, 3)
         Policy().check_link("b", submission.link)
     except RefusedError as error:
