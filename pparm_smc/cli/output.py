@@ -1,10 +1,13 @@
 """Where a command's result goes, and its notes and progress meanwhile."""
 
+import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from json import loads
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +19,11 @@ from pparm_smc.errors import InputError
 from pparm_smc.net.events import Event, LevelDone, Note, print_note
 from pparm_smc.report.page import check_page, write_report
 from pparm_smc.util.files import atomic_write, check_output
-from pparm_smc.util.text import printable
+from pparm_smc.util.text import printable, say, screen_width
 
 if TYPE_CHECKING:
     from pparm_smc.results.result import Result
+    from pparm_smc.results.size import Writer
 
 _ROWS_ON_A_TERMINAL = 20
 # A line near the start of a result's JSON, which can be read without parsing the rest.
@@ -60,20 +64,25 @@ class Destination:
                 raise InputError(f"{self.output}: a result is saved as .json or .csv")
 
     def deliver(self, result: "Result") -> None:
+        from pparm_smc.results import json_format, terminal
+
         if self.output is not None:
             result.save(self.output)
             self._announce(len(result.itemsets), len(result.rules))
         if self.report is not None:
             write_report(result, self.report)
             secrets = ". It contains every party's secrets." if result.views else ""
-            click.echo(printable(f"Wrote the report to {self.report}{secrets}"), err=True)
+            say(f"Wrote the report to {self.report}{secrets}")
         if self.as_json:
-            result.write_json(sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            _print(result, json_format.write)
         if self.as_json or self.output is not None:
+            for advice in terminal.advice(result):
+                say(advice)
             _warn(result.warnings)
+        elif width := screen_width():
+            click.echo(result.table(_ROWS_ON_A_TERMINAL, width))
         else:
-            click.echo(result.table(_ROWS_ON_A_TERMINAL if sys.stdout.isatty() else None))
+            _print(result, partial(terminal.write, encoding=sys.stdout.encoding))
 
     @property
     def takes_only_json(self) -> bool:
@@ -92,13 +101,28 @@ class Destination:
             _warn(privacy["warnings"])
 
     def _announce(self, itemsets: int, rules: int) -> None:
-        wrote = f"Wrote {itemsets:,} itemsets and {rules:,} rules to {self.output}"
-        click.echo(printable(wrote), err=True)
+        say(f"Wrote {itemsets:,} itemsets and {rules:,} rules to {self.output}")
+
+
+def _print(result: "Result", write: "Writer") -> None:
+    from pparm_smc.results.size import check_size
+
+    check_size(result, write, _output_file())
+    write(result, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+def _output_file() -> int | None:
+    """The descriptor of standard output, if that goes to a file on a disk."""
+    with suppress(OSError):
+        if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+            return sys.stdout.fileno()
+    return None
 
 
 def _warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        click.echo(printable(f"Warning: {warning}"), err=True)
+        say(f"Warning: {warning}")
 
 
 @contextmanager

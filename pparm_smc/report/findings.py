@@ -7,24 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.mining.measures import measures
+from pparm_smc.mining.pruning import p_values
 from pparm_smc.mining.rules import Rules
+from pparm_smc.results import ranking
 from pparm_smc.results.listing import Listing
 from pparm_smc.results.result import Result
 from pparm_smc.util.arrays import Indexes, objects, slices
 
 MAX_ROWS = 150_000  # of each table
+_MEASURES = ("support", "confidence", "lift")
 _GRID_CELLS = 128  # cells along each axis of the plot
 _RULES_PER_BLOCK = 2**21
 
 
 def embedded_findings(result: Result) -> dict[str, Any]:
-    """`sets` holds items as indexes into `names`. `listed` and the rules index into `sets`."""
+    """`sets` holds items as indexes into `names`. `listed` and the rules index into `sets`.
+
+    Rules are in the order in which they are first shown.
+    """
     listing = result.listing
     itemsets, counts, errors = listing.itemsets, listing.itemsets.counts, listing.itemsets.errors
-    listed = listing.listed[:MAX_ROWS]
-    if counts is not None and len(listing.listed) > MAX_ROWS:
-        listed = listing.listed[np.sort(_highest(counts[listing.listed], MAX_ROWS))]
-    rules = _chosen_rules(listing)
+    listed = np.sort(ranking.ranked_itemsets(listing, MAX_ROWS))
+    rules, owners = _chosen_rules(result), result.shown_owners
+    is_exact = counts is not None and not result.estimated
+    tested = p_values(itemsets, rules, result.transactions).tolist() if is_exact else None
+    redundant = ranking.redundant(result, rules)
 
     columns = {
         "listed": listed,
@@ -39,31 +46,41 @@ def embedded_findings(result: Result) -> dict[str, Any]:
         "sets": itemsets.combine(needed, np.add, singles).tolist(),
         "counts": None if counts is None else counts[needed].tolist(),
         "errors": None if errors is None else np.nan_to_num(errors[needed]).round(1).tolist(),
+        "owners": [_as_list(owners.get(name, [])) for name in itemsets.names] if owners else None,
+        "pValues": tested and [float(f"{value:.6g}") for value in tested],
+        "redundant": redundant.astype(int).tolist() if redundant.any() else None,
+        "privacy": result.privacy and {name: result.privacy[name] for name in ("epsilon", "delta")},
         "transactions": result.transactions,
         "estimated": result.estimated,
     } | {name: needed.searchsorted(indexes).tolist() for name, indexes in columns.items()}
 
 
-def _chosen_rules(listing: Listing) -> Rules:
-    rules = listing.rules
-    if len(rules) <= MAX_ROWS or listing.itemsets.counts is None:
-        return rules[:MAX_ROWS]
+def _as_list(owners: str | list[str]) -> list[str]:
+    return [owners] if isinstance(owners, str) else owners
+
+
+def _chosen_rules(result: Result) -> Rules:
+    """Of too many: the first in rank, the best by each measure, and the plot's outline."""
+    listing, rules = result.listing, result.listing.rules
+    if len(rules) <= MAX_ROWS or result.supports_hidden:
+        return rules[ranking.ranked_rules(result, MAX_ROWS)]
+    each = (MAX_ROWS - _GRID_CELLS**2) // (len(_MEASURES) + 1)
+    first = ranking.ranked_rules(result, each)
     blocks = slices(len(rules), _RULES_PER_BLOCK)
-    contenders = np.concatenate([b.start + _strongest(listing, rules[b]) for b in blocks])
-    return rules[contenders[_strongest(listing, rules[contenders])]]
+    best = np.concatenate([b.start + _extremes(listing, rules[b], each) for b in blocks])
+    others = np.setdiff1d(best[_extremes(listing, rules[best], each)], first)
+    others = ranking.strongest(listing, others, None)
+    others = others[ranking.redundant(result, rules[others]).argsort(kind="stable")]
+    return rules[np.concatenate([first, others])]
 
 
-def _strongest(listing: Listing, rules: Rules) -> Indexes:
-    """Of too many: the best by each measure, and enough others to keep the plot's outline."""
-    if len(rules) <= MAX_ROWS:
+def _extremes(listing: Listing, rules: Rules, each: int) -> Indexes:
+    if len(rules) <= each:
         return np.arange(len(rules))
-    names = ["support", "confidence", "lift"]
-    values = measures(listing.itemsets, rules, listing.transactions, names).values()
+    values = measures(listing.itemsets, rules, listing.transactions, _MEASURES).values()
     support, confidence, lift = values
     outline = _best_of_each_cell([np.log(support), confidence], lift)
-    per_measure = (MAX_ROWS - _GRID_CELLS**2) // len(names)
-    best = [_highest(measure, per_measure) for measure in values]
-    return np.unique(np.concatenate([outline, *best]))
+    return np.unique(np.concatenate([outline, *(_highest(measure, each) for measure in values)]))
 
 
 def _highest(values: NDArray[Any], count: int) -> Indexes:

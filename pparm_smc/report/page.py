@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _OWNER_ONLY = 0o600
 _ANYONE = 0o666
-_FINDINGS_SCRIPTS = ("table.js", "figure.js", "plot.js", "graph.js", "findings.js")
+_FINDINGS_SCRIPTS = ("csv.js", "table.js", "figure.js", "plot.js", "graph.js", "findings.js")
 WALKTHROUGH_SCRIPTS = ("diagram.js", "walk.js")
 
 
@@ -32,7 +32,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
     from pparm_smc.report.costs import cost_tables
     from pparm_smc.report.findings import embedded_findings
     from pparm_smc.report.walkthrough import build_walkthrough
-    from pparm_smc.results.terminal import about_estimates
+    from pparm_smc.results import sentences
 
     costs, walk = cost_tables(result.cost), None
     if trace and result.views:
@@ -49,7 +49,7 @@ def write_report(result: "Result", path: str | os.PathLike[str], *, trace: bool 
         result=result,
         protocol=PROTOCOLS.get(result.protocol),
         findings=embedded_findings(result),
-        about_estimates=about_estimates(result),
+        sentences=sentences,
         costs=costs,
         walk=walk,
     )

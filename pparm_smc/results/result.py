@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from pparm_smc.errors import InputError
 from pparm_smc.results import csv_format, frames, json_format, terminal
 from pparm_smc.results.listing import Contents
+from pparm_smc.results.size import check_size
 from pparm_smc.util.files import atomic_write, check_output, read_bytes
 
 if TYPE_CHECKING:
@@ -40,9 +41,12 @@ class Result(Contents):
         """The rules in the columns of mlxtend's `association_rules`."""
         return frames.rules_frame(self)
 
-    def table(self, limit: int | None = 20) -> str:
-        """Text for a terminal, with at most `limit` itemsets and as many rules."""
-        return terminal.table(self, limit)
+    def table(self, limit: int | None = 20, width: int | None = None) -> str:
+        """Text for a terminal, with at most `limit` itemsets and as many rules.
+
+        With a `width` in columns, rows wrap to fit it. Otherwise each is one line.
+        """
+        return "\n".join(terminal.table(self, limit, width))
 
     def to_json(self) -> bytes:
         """The result as JSON in UTF-8."""
@@ -55,13 +59,18 @@ class Result(Contents):
         json_format.write(self, stream)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.json` or `.csv` file, whole or not at all."""
+        """Write a `.json` or `.csv` file, whole or not at all.
+
+        The size of a very large one is first said on standard error, and checked against the disk.
+        """
         path = Path(path)
         if path.suffix.lower() not in _WRITERS:
             raise InputError(f"{path}: a result is saved as {' or '.join(_WRITERS)}")
         check_output(path)
+        write = _WRITERS[path.suffix.lower()]
+        check_size(self, write, path.resolve().parent)
         with atomic_write(path) as stream:
-            _WRITERS[path.suffix.lower()](self, stream)
+            write(self, stream)
 
     def __repr__(self) -> str:
         return f"<Result: {terminal.summary(self)}>"

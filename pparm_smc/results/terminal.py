@@ -1,43 +1,52 @@
-"""A result as text for a terminal."""
+"""A result as text: its first rows to fit a terminal, or all of them with one row a line."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pparm_smc.mining.itemsets import Counts
-from pparm_smc.mining.measures import measures
+from pparm_smc.results import sentences
 from pparm_smc.results.listing import Contents
-from pparm_smc.util.arrays import Indexes
-from pparm_smc.util.text import byte_size, list_entry, printable, wrapped
+from pparm_smc.results.ranking import ranked_itemsets, ranked_rules
+from pparm_smc.util.arrays import Indexes, objects
+from pparm_smc.util.text import byte_size, columns, list_entry, plural, printable, wrapped
 
 _OVERLAPS_SHOWN = 7
+_ITEMS_OF_AN_OWNER = 3
+_PARAGRAPH_WIDTH = 100
+_STYLES = {
+    "count": "~{:,}",
+    "error": "±{:,.1f}",
+    "support": "~{:.2%}",
+    "confidence": "~{:.1%}",
+    "lift": "~{:.2f}",
+    "p_value": "{:.1e}",
+}
+
+Numbers = dict[str, NDArray[Any]]
+
+
+class _Table(NamedTuple):
+    """`numbers` and `names` give the cells of some of the `rows`, of which there are `total`."""
+
+    kind: str
+    total: int
+    rows: Indexes
+    numbers: Callable[[Indexes], Numbers]
+    names: Callable[[Indexes], list[str]]
 
 
 def summary(result: Contents) -> str:
     """What was found, in one line."""
     kind = f"{result.only or 'frequent'} itemset"
-    found = _plural(len(result.listing.listed), kind)
+    found = plural(len(result.listing.listed), kind)
     if result.found_rules is not None:
-        found += f" and {_plural(len(result.found_rules), 'rule')}"
-    transactions = _plural(result.transactions, "transaction")
+        found += f" and {plural(len(result.found_rules), 'rule')}"
+    transactions = plural(result.transactions, "transaction")
     if result.privacy is not None:
         return f"{found} in ~{transactions} (private, estimated)"
     return f"{found} in {transactions}{' (estimated)' if result.estimated else ''}"
-
-
-def about_estimates(result: Contents) -> list[str]:
-    """Why the figures are not exact, and how to read them. The report says the same."""
-    if (privacy := result.privacy) is not None:
-        error = privacy["transactions_error"]
-        return [
-            f"This result is differentially private, at epsilon {privacy['epsilon']:g} and delta "
-            f"{privacy['delta']:g}, for {privacy['unit']}.",
-            "Counts and measures are noisy estimates, marked with ~. An error is one standard "
-            f"deviation; that of the number of transactions is {error:,.1f}.",
-        ]
-    if result.estimated:
-        return ["Counts and measures are estimates from randomised data, marked with ~."]
-    return []
 
 
 def overlaps_in_words(overlaps: list[dict[str, Any]]) -> str:
@@ -47,107 +56,136 @@ def overlaps_in_words(overlaps: list[dict[str, Any]]) -> str:
     return "; ".join(groups[:_OVERLAPS_SHOWN] + more)
 
 
-def table(result: Contents, limit: int | None) -> str:
-    """The commonest itemsets and the strongest rules, then what was revealed and the cost.
+def table(result: Contents, limit: int | None, width: int | None) -> Iterator[str]:
+    """The commonest itemsets and the leading rules, then what was revealed and the cost.
 
-    Warnings come last, where they stay on the screen.
+    It comes in blocks of whole lines. Warnings are last, where they stay on the screen.
     """
+
+    def paragraphs(texts: Iterable[str], indent: str = "") -> list[str]:
+        room = min(width or _PARAGRAPH_WIDTH, _PARAGRAPH_WIDTH)
+        return [line for text in texts for line in wrapped(text, indent, width=room)]
+
+    def bullets(title: str, texts: list[str]) -> list[str]:
+        return [title, *paragraphs(texts, "  - ")] if texts else []
+
+    asked = [f"{option}: {effect}" for option, effect in sentences.question(result)]
+    head = [*paragraphs(_job(result)), *bullets("Question:", asked), *paragraphs(_notes(result))]
+    yield "\n".join(head)
+    for listed in (_itemsets(result, limit), _rules(result, limit)):
+        if len(listed.rows):
+            yield ""
+            yield from _rows(result, listed, width)
+        if left_out := listed.total - len(listed.rows):
+            more = f"... and {plural(left_out, f'more {listed.kind}')}"
+            yield from paragraphs([f"{more}: -o FILE.csv, -o FILE.json or --json gives all"])
+    tail = bullets("Revealed:", result.revealed) + paragraphs(_cost(result.cost))
+    for section in filter(None, [tail, paragraphs(result.warnings, "Warning: ")]):
+        yield "\n".join(["", *section])
+
+
+def write(result: Contents, stream: BinaryIO, encoding: str = "utf-8") -> None:
+    """Every row, a block at a time."""
+    for block in table(result, None, None):
+        stream.write(f"{block}\n".encode(encoding, "backslashreplace"))
+
+
+def advice(result: Contents) -> list[str]:
+    """What to try where a result has less than was asked for."""
+    about_rules = sentences.rule_advice(result) if len(result.found) else None
+    return list(filter(None, [sentences.itemset_advice(result), about_rules]))
+
+
+def _job(result: Contents) -> Iterator[str]:
+    yield summary(result)
     settings = f"Minimum count {result.min_count:,}"
     if "top" in result.details:
         settings += f" for the top {result.details['top']}"
     if result.min_confidence is not None:
         settings += f", minimum confidence {float(result.min_confidence * 100):g}%"
-    settings += f"; protocol {result.protocol}; parties {', '.join(result.parties)}"
-    head = [summary(result), *wrapped(settings)]
+    yield f"{settings}; protocol {result.protocol}; parties {', '.join(result.parties)}"
     if overlaps := result.details.get("overlaps"):
-        head += wrapped(f"Ids by who has them: {overlaps_in_words(overlaps)}")
-    head += [line for sentence in about_estimates(result) for line in wrapped(sentence)]
-    warnings = [line for text in result.warnings for line in wrapped(text, "Warning: ")]
-    if warnings:
-        head.append("Read the warning at the end before you use these figures.")
+        yield f"Ids by who has them: {overlaps_in_words(overlaps)}"
+    for owner, items in sentences.items_by_owner(result).items():
+        named = ", ".join(map(list_entry, items[:_ITEMS_OF_AN_OWNER]))
+        more = len(items[_ITEMS_OF_AN_OWNER:])
+        yield f"Items of {owner}: {named}{f' and {more:,} more' if more else ''}"
+
+
+def _notes(result: Contents) -> Iterator[str]:
+    yield from sentences.about_estimates(result)
+    if result.warnings:
+        yield "Read the warning at the end before you use these figures."
     if result.supports_hidden:
-        head.append("Supports are hidden, so there are no counts or measures.")
-    if not len(result.found) and result.privacy is not None:
-        head.append("No item was found: try a larger --epsilon, a --catalog or a lower threshold.")
-    elif not len(result.found):
-        head.append("No item is frequent: try a lower --min-support or --min-count.")
-    elif result.found_rules is not None and not len(result.found_rules):
-        head.append("No rule holds: try a lower --min-confidence or support.")
-    tail = [line for fact in result.revealed for line in wrapped(fact, "  - ")]
-    tail = (["Revealed:", *tail] if tail else []) + _cost(result.cost)
-    sections = [head, _itemsets(result, limit), _rules(result, limit), tail, warnings]
-    return "\n\n".join("\n".join(section) for section in sections if section)
+        yield "Supports are hidden, so there are no counts or measures."
+    if len(result.rules) > 1:
+        yield sentences.about_order(result)
+    if result.rules and result.listing.tested:
+        yield sentences.about_p_values(result)
+    yield from advice(result)
 
 
-def _itemsets(result: Contents, limit: int | None) -> list[str]:
-    listing, counts = result.listing, result.listing.itemsets.counts
-    if counts is None:
-        indexes = listing.listed[:limit]
-        columns = {}
-    else:
-        indexes = listing.listed[_best([counts[listing.listed]], limit)]
-        columns = {
-            **_counts(result, counts, indexes),
-            "support": _formatted(result, counts[indexes] / result.transactions, ".2%"),
-        }
-    columns["itemset"] = _names(result, indexes)
-    return _aligned(columns) + _left_out(len(listing.listed) - len(indexes), "itemset")
+def _itemsets(result: Contents, limit: int | None) -> _Table:
+    def numbers(indexes: Indexes) -> Numbers:
+        counts = _counts(result, indexes)
+        return counts and counts | {"support": counts["count"] / result.transactions}
+
+    rows = ranked_itemsets(result.listing, limit)
+    return _Table("itemset", len(result.itemsets), rows, numbers, _speller(result))
 
 
-def _rules(result: Contents, limit: int | None) -> list[str]:
-    itemsets, rules = result.listing.itemsets, result.listing.rules
-    if itemsets.counts is None:
-        rules = rules[:limit]
-        columns = {}
-    else:
-        values = measures(itemsets, rules, result.transactions, ["confidence", "lift"])
-        best = _best(list(values.values()), limit)
-        rules = rules[best]
-        columns = {
-            **_counts(result, itemsets.counts, rules.whole),
-            "confidence": _formatted(result, values["confidence"][best], ".1%"),
-            "lift": _formatted(result, values["lift"][best], ".2f"),
-        }
-    sides = zip(_names(result, rules.antecedent), _names(result, rules.consequent), strict=True)
-    columns["rule"] = [f"{left} -> {right}" for left, right in sides]
-    return _aligned(columns) + _left_out(len(result.listing.rules) - len(rules), "rule")
+def _rules(result: Contents, limit: int | None) -> _Table:
+    listing, spell = result.listing, _speller(result)
+
+    def numbers(positions: Indexes) -> Numbers:
+        rules = listing.rules[positions]
+        counts = _counts(result, rules.whole)
+        return counts and counts | listing.measures(rules, ["confidence", "lift"])
+
+    def names(positions: Indexes) -> list[str]:
+        rules = listing.rules[positions]
+        sides = zip(spell(rules.antecedent), spell(rules.consequent), strict=True)
+        return list(map(" -> ".join, sides))
+
+    return _Table("rule", len(listing.rules), ranked_rules(result, limit), numbers, names)
 
 
-def _best(keys: list[Any], limit: int | None) -> Indexes:
-    """The positions of the highest values of the first key, with ties broken by the next."""
-    contenders = np.arange(len(keys[0]))
-    if limit and limit < len(contenders):
-        contenders = (keys[0] >= np.partition(keys[0], -limit)[-limit]).nonzero()[0]
-    return contenders[np.lexsort([-key[contenders] for key in reversed(keys)])[:limit]]
+def _speller(result: Contents) -> Callable[[Indexes], list[str]]:
+    return result.listing.speller(lambda name: printable(list_entry(name)), ", ")
 
 
-def _names(result: Contents, indexes: Indexes) -> list[str]:
-    return result.listing.speller(lambda name: printable(list_entry(name)), ", ")(indexes)
+def _counts(result: Contents, indexes: Indexes) -> Numbers:
+    known = {"count": result.listing.itemsets.counts, "error": result.listing.itemsets.errors}
+    return {title: values[indexes] for title, values in known.items() if values is not None}
 
 
-def _counts(result: Contents, counts: Counts, indexes: Indexes) -> dict[str, list[str]]:
-    columns = {"count": _formatted(result, counts[indexes], ",")}
-    if (errors := result.listing.itemsets.errors) is not None:
-        columns["error"] = [f"±{error:,.1f}" for error in errors[indexes].tolist()]
-    return columns
-
-
-def _formatted(result: Contents, values: Any, style: str) -> list[str]:
-    mark = "~" if result.estimated else ""
-    return [mark + format(value, style) for value in values.tolist()]
-
-
-def _aligned(columns: dict[str, list[str]]) -> list[str]:
+def _rows(result: Contents, listed: _Table, width: int | None) -> Iterator[str]:
     """Numbers to the right, then the names, which need no padding however wide they print."""
-    *numbers, names = ([title, *cells] for title, cells in columns.items())
-    widths = [max(map(len, column)) for column in numbers]
-    padded = [[cell.rjust(w) for cell in cells] for cells, w in zip(numbers, widths, strict=True)]
-    return ["  ".join(row) for row in zip(*padded, names, strict=True)] if len(names) > 1 else []
+    blocks = [listed.rows[block] for block in result.listing.blocks(len(listed.rows))]
 
+    def formatted(title: str, values: NDArray[Any], room: int = 0) -> list[str]:
+        style = _STYLES[title] if result.estimated else _STYLES[title].removeprefix("~")
+        distinct, which = np.unique(values, return_inverse=True)
+        texts = objects([style.format(value).rjust(room) for value in distinct.tolist()])
+        return list(texts.take(which).tolist())
 
-def _left_out(count: int, kind: str) -> list[str]:
-    more = _plural(count, f"more {kind}")
-    return [f"... and {more}: -o FILE.csv, -o FILE.json or --json gives all"] if count else []
+    # A first pass finds each column's width, which its least or its greatest number sets.
+    rooms: dict[str, int] = {}
+    for rows in blocks:
+        for title, values in listed.numbers(rows).items():
+            ends = formatted(title, np.array([values.min(), values.max()]))
+            rooms[title] = max(rooms.get(title, len(title)), *map(len, ends))
+
+    def cells(rows: Indexes) -> Iterator[tuple[str, ...]]:
+        numbers = [formatted(*each, rooms[each[0]]) for each in listed.numbers(rows).items()]
+        return zip(*numbers, listed.names(rows), strict=True)
+
+    heading = (*(title.rjust(room) for title, room in rooms.items()), listed.kind)
+    if width:
+        yield from columns([heading, *cells(listed.rows)], ">" * len(rooms) + "<", width)
+    else:
+        yield "  ".join(heading)
+        yield from ("\n".join(map("  ".join, cells(rows))) for rows in blocks)
 
 
 def _cost(cost: dict[str, Any]) -> list[str]:
@@ -157,9 +195,5 @@ def _cost(cost: dict[str, Any]) -> list[str]:
     if cost.get("bytes") is not None:
         parts.append(f"{byte_size(cost['bytes'])} sent")
     if cost.get("rounds") is not None:
-        parts.append(_plural(cost["rounds"], "round"))
+        parts.append(plural(cost["rounds"], "round"))
     return [f"Cost: {', '.join(parts)}"] if parts else []
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -70,6 +70,7 @@ function drawDiagram({ parties, steps }, viewers, sees, room) {
     );
   });
 
+  const labels = distinctLabels(parties, (name) => [fitted(name, column - 16, DIAGRAM_TEXT + 1)]);
   const heads = parties.map((name, party) => {
     const wide = Math.min(column - 8, Math.max(80, textWidth(name, DIAGRAM_TEXT + 1) + 24));
     return svg(
@@ -77,7 +78,7 @@ function drawDiagram({ parties, steps }, viewers, sees, room) {
       { class: viewers.size && !viewers.has(party) ? "outside" : "" },
       svg("title", {}, name),
       svg("rect", { x: x(party) - wide / 2, y: 9, width: wide, height: 28, rx: 6 }),
-      label(x(party), 23, fitted(name, wide - 8, DIAGRAM_TEXT + 1)),
+      label(x(party), 23, labels.get(name)[0]),
     );
   });
   const lives = parties.map((_, p) => svg("line", { class: "life", x1: x(p), x2: x(p), y2: y }));

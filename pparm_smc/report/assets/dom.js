@@ -55,6 +55,46 @@ function fitted(text, width, size) {
   return shortened();
 }
 
+/** The text as one line or two, of which the second may be cut short. */
+function twoLines(text, width, size) {
+  const first = fitted(text, width, size);
+  if (first === text) return [text];
+  const gap = Math.max(...[..." =…"].map((char) => first.lastIndexOf(char, first.length - 2) + 1));
+  const length = gap > first.length / 3 ? gap : first.length - 1;
+  return [text.slice(0, length), fitted(text.slice(length), width, size)];
+}
+
+/**
+ * A map from each of some names to its lines as `cut` shortens it, no two of them alike. Names that
+ * are cut alike lose most of the start that they share instead. Numbers are the last resort.
+ */
+function distinctLabels(names, cut) {
+  const labels = new Map(names.map((name) => [name, cut(name)]));
+  const seen = (name) => labels.get(name).join("").replace(/\s/g, "");
+  const clashes = () => [...Map.groupBy(names, seen).values()].filter((group) => group.length > 1);
+  for (const kept of [8, 8, 3, 0]) {
+    for (const group of clashes()) {
+      const letters = group.map((name) => [...name]);
+      const [first] = letters;
+      const differs = first.findIndex((char, index) => letters.some((its) => its[index] !== char));
+      const shared = differs < 0 ? first.length : differs;
+      // Resume at the word that differs, or a few letters before the difference in a long one.
+      const from = Math.max(first.lastIndexOf(" ", shared - 1) + 1, shared - kept);
+      const start = first.slice(0, Math.min(kept, from)).join("").trimEnd();
+      group.forEach((name, i) => labels.set(name, cut(`${start}…${letters[i].slice(from).join("")}`)));
+    }
+  }
+  if (clashes().length) names.forEach((name, i) => labels.set(name, cut(`${i + 1}. ${name}`)));
+  return labels;
+}
+
+/** Hand the reader a file that the page has made. */
+function download(name, type, text) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  html("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 /** Call `draw` whenever the element's width changes. */
 function onResize(element, draw) {
   let width = element.clientWidth;

@@ -74,8 +74,7 @@ function makeFigure(name, rules, draw) {
   figure.querySelector("button").addEventListener("click", () => {
     if (!shown.length) return;
     const text = new XMLSerializer().serializeToString(frame.firstChild);
-    const href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(text.toWellFormed())}`;
-    html("a", { href, download: `rules-${name}.svg` }).click();
+    download(`rules-${name}.svg`, "image/svg+xml", text);
   });
   onResize(frame, () => redraw());
   return redraw;

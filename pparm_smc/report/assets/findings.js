@@ -1,13 +1,17 @@
 // The itemsets and the rules: their measures, their search, and the tables and figures of them.
 
+const SUMMARY_RULES = 3;
+
 const found = dataOf("findings-data");
-const { names, sets, counts, errors, transactions } = found;
+const { names, sets, counts, errors, owners, pValues, redundant, transactions } = found;
 
 const mark = found.estimated ? "~" : "";
 const asCount = (value) => mark + whole(value);
 const asError = new Intl.NumberFormat("en", { minimumFractionDigits: 1 }).format;
 const asPercent = (digits) => (value) => `${mark}${(100 * value).toFixed(digits)}%`;
 const asDecimal = (digits) => (value) => mark + value.toFixed(digits).replace("-", "−");
+// Near the least float, a p-value loses its digits and then becomes 0.
+const asPValue = (p) => (p < 1e-300 ? "<1e-300" : p < 0.001 ? p.toExponential(1) : p.toPrecision(2));
 const leastSupport = counts?.length ? extent(counts)[0] / transactions : 1;
 const asSupport = asPercent(Math.max(2, Math.ceil(-Math.log10(100 * leastSupport)) + 1));
 
@@ -42,7 +46,8 @@ function alphabetical() {
 function itemsColumn(title, setOfRow, currentTerms) {
   const chip = (item) => {
     const matched = currentTerms().some((matches) => matches[item]);
-    return html("bdi", matched ? { class: "match" } : {}, names[item]);
+    const owner = owners?.[item].length && { "data-owner": owners[item].join(", ") };
+    return html("bdi", { ...(matched && { class: "match" }), ...owner }, names[item]);
   };
   return {
     title,
@@ -65,7 +70,24 @@ function countColumn(setOfRow, more = {}) {
     ...column,
     cell: (row) => [column.cell(row), error(row)],
     help: `${more.help ?? "Transactions with these items"}, ± one standard deviation`,
-    minor: false,
+  };
+}
+
+const namesOf = (setOfRow) => (row) => sets[setOfRow[row]].map((item) => names[item]);
+
+/** The fields of a saved table after its names, around some `measures`. */
+function savedFields(setOfRow, measures = {}) {
+  const count = (row) => counts[setOfRow[row]];
+  const ownersOf = (row) => [...new Set(sets[setOfRow[row]].flatMap((item) => owners[item]))].sort();
+  const { privacy } = found;
+  return {
+    ...(owners && { owners: ownersOf }),
+    ...(counts && { count }),
+    ...(errors && { error: (row) => errors[setOfRow[row]] }),
+    ...(counts && { support: (row) => count(row) / transactions }),
+    ...measures,
+    ...(found.estimated && { estimated: () => true }),
+    ...(privacy && { epsilon: () => privacy.epsilon, delta: () => privacy.delta }),
   };
 }
 
@@ -85,7 +107,9 @@ function showItemsets() {
     columns.push(countColumn(listed), numberColumn("Support", support, asSupport));
   }
   const sortBy = counts ? ["Count"] : [];
-  const filter = makeTable({ name: "itemsets", noun: "itemset", size: listed.length, columns, sortBy });
+  const fields = { items: namesOf(listed), ...savedFields(listed) };
+  const size = listed.length;
+  const filter = makeTable({ name: "itemsets", noun: "itemset", size, columns, fields, sortBy });
   onFilter("itemsets", () => {
     terms = searchTerms(byId("itemsets-search").value);
     const least = Number(byId("least-length").value);
@@ -97,7 +121,9 @@ function showItemsets() {
 function describeRules() {
   const sides = (row) => [sets[found.antecedent[row]], sets[found.consequent[row]]];
   const spelled = (row) => sides(row).map((side) => side.map((i) => names[i]).join(", ")).join(" → ");
-  if (!counts) return { names, sides, colour: () => "#2457b8", describe: (row) => [spelled(row), ""] };
+  const withOwner = (item) => names[item] + (owners?.[item].length ? ` (${owners[item].join(", ")})` : "");
+  const items = { names, sides, withOwner };
+  if (!counts) return { ...items, colour: () => "#2457b8", describe: (row) => [spelled(row), ""] };
 
   const n = transactions;
   const measure = (formula) =>
@@ -109,8 +135,7 @@ function describeRules() {
   const lift = measure((s, a, c) => (s * n) / (a * c));
   const liftScale = makeScale(extent(lift), 6);
   return {
-    names,
-    sides,
+    ...items,
     support,
     confidence,
     lift,
@@ -133,11 +158,9 @@ function measureColumns(rules) {
     swatch.style.background = rules.colour(row);
     return [asDecimal(2)(rules.lift[row]), swatch];
   };
+  const help = "Fisher's one-sided test, not corrected for the number of rules";
   return [
-    countColumn(found.whole, {
-      help: "Transactions with both sides",
-      minor: true,
-    }),
+    countColumn(found.whole, { help: "Transactions with both sides" }),
     numberColumn("Support", rules.support, asSupport, {
       help: "The share of all transactions that have both sides",
       minor: true,
@@ -155,14 +178,23 @@ function measureColumns(rules) {
       help: "Support minus what independent sides would give",
       minor: true,
     }),
+    ...(pValues ? [numberColumn("P-value", pValues, asPValue, { help, ascending: true })] : []),
   ];
 }
 
 function showRules() {
   const rules = describeRules();
+  for (const [rule, figures] of range(found.whole.length).slice(0, SUMMARY_RULES).map(rules.describe)) {
+    const entry = html("li", {}, rule, " ", html("span", { class: "small" }, figures));
+    byId("leading").querySelector("ul").append(entry);
+  }
   let [either, left, right] = [[], [], []];
   const figures = [makeFigure("graph", rules, drawGraph)];
   if (counts) figures.push(makeFigure("plot", rules, drawPlot));
+  const { confidence, lift, leverage } = rules;
+  const measures = Object.entries({ confidence, lift, leverage, p_value: pValues })
+    .filter(([, values]) => values)
+    .map(([name, values]) => [name, (row) => values[row]]);
   const filter = makeTable({
     name: "rules",
     noun: "rule",
@@ -172,7 +204,11 @@ function showRules() {
       itemsColumn("Then", found.consequent, () => [...either, ...right]),
       ...(counts ? measureColumns(rules) : []),
     ],
-    sortBy: counts ? ["Confidence", "Lift"] : [],
+    fields: {
+      antecedent: namesOf(found.antecedent),
+      consequent: namesOf(found.consequent),
+      ...savedFields(found.whole, Object.fromEntries(measures)),
+    },
     onChange: (rows) => figures.forEach((draw) => draw(rows)),
   });
 
@@ -182,11 +218,13 @@ function showRules() {
     const sides = text.match(/^((?:"[^"]*"|[^"])*?)(?:->|→)(.*)$/);
     [either, left, right] = (sides ? ["", sides[1], sides[2]] : [text, "", ""]).map(searchTerms);
     // Shifting the exponent rounds once, so that a rule exactly at the bound passes.
-    const confidence = Number(`${Number(byId("least-confidence")?.value)}e-2`);
-    const lift = Number(byId("least-lift")?.value);
+    const leastConfidence = Number(`${Number(byId("least-confidence")?.value)}e-2`);
+    const leastLift = Number(byId("least-lift")?.value);
+    const nonRedundant = byId("non-redundant")?.checked;
     filter(
       (row) =>
-        !(counts && (rules.confidence[row] < confidence || rules.lift[row] < lift)) &&
+        !(nonRedundant && redundant[row]) &&
+        !(counts && (confidence[row] < leastConfidence || lift[row] < leastLift)) &&
         hasAll(found.whole[row], either) &&
         hasAll(found.antecedent[row], left) &&
         hasAll(found.consequent[row], right),

@@ -4,6 +4,7 @@ const GRAPH_RULES = 12;
 const GRAPH_ITEMS = 18;
 const GRAPH_WIDTH = 720;
 const GRAPH_TEXT = 13;
+const GRAPH_LINE = 14;
 
 function drawGraph(rules, rows, available) {
   const width = Math.min(available, GRAPH_WIDTH);
@@ -11,14 +12,19 @@ function drawGraph(rules, rows, available) {
   const sides = [0, 1].map((side) => [...new Set(nodes.flatMap((node) => node.sides[side]))]);
   untangle(nodes, sides);
 
-  const longest = Math.max(nodes.length, ...sides.map((items) => items.length));
-  const top = 26;
-  const height = top + Math.max(20 * longest, Math.min(46 * longest, 340));
-  const y = (list, entry) => top + ((list.indexOf(entry) + 0.5) / list.length) * (height - top);
+  const shown = [...new Set(sides.flat())].map((item) => rules.names[item]);
+  const labels = distinctLabels(shown, (name) => twoLines(name, 0.35 * width, GRAPH_TEXT));
+  const linesOf = (item) => labels.get(rules.names[item]);
   const room = sides.map((items) => {
-    const widest = Math.max(...items.map((item) => textWidth(rules.names[item], GRAPH_TEXT)));
-    return Math.min(Math.max(widest, 36) + 2, 0.31 * width);
+    const widths = items.flatMap(linesOf).map((line) => textWidth(line, GRAPH_TEXT));
+    return Math.max(...widths, 36) + 2;
   });
+
+  const longest = Math.max(nodes.length, ...sides.map((items) => items.length));
+  const pitch = GRAPH_LINE * Math.max(...sides.flat().map((item) => linesOf(item).length)) + 6;
+  const top = 26;
+  const height = top + Math.max(pitch * longest, Math.min(46 * longest, 340));
+  const y = (list, entry) => top + ((list.indexOf(entry) + 0.5) / list.length) * (height - top);
   const edge = [room[0] + 10, width - room[1] - 10];
   const middle = (edge[0] + edge[1]) / 2;
   const commonest = rules.support && Math.max(...nodes.map(({ row }) => rules.support[row]));
@@ -50,12 +56,15 @@ function drawGraph(rules, rows, available) {
   groups.forEach((group, index) => lightsUp(group, (node) => node === nodes[index]));
 
   function itemNode(side, item) {
-    const [x, level, name] = [edge[side], y(sides[side], item), rules.names[item]];
-    const text = fitted(name, room[side], GRAPH_TEXT);
-    const parts = side
-      ? [arrowHead(x, level, 1, { fill: MUTED }), label(x + 8, level, text, "start")]
-      : [svg("circle", { cx: x, cy: level, r: 3, fill: MUTED }), label(x - 8, level, text, "end")];
-    const element = svg("g", { class: "item" }, svg("title", {}, name), parts);
+    const [x, level, lines] = [edge[side], y(sides[side], item), linesOf(item)];
+    const text = lines.map((line, index) => {
+      const lineY = level + GRAPH_LINE * (index - (lines.length - 1) / 2);
+      return side ? label(x + 8, lineY, line, "start") : label(x - 8, lineY, line, "end");
+    });
+    const end = side
+      ? arrowHead(x, level, 1, { fill: MUTED })
+      : svg("circle", { cx: x, cy: level, r: 3, fill: MUTED });
+    const element = svg("g", { class: "item" }, svg("title", {}, rules.withOwner(item)), end, text);
     return lightsUp(element, (node) => node.sides[side].includes(item));
   }
 

@@ -4,13 +4,15 @@ const PAGE_ROWS = 15;
 
 /**
  * Rows are numbers. Each column has a `title`, `cell(row)`, and `keys()`, which gives a number for
- * each row to sort by. `onChange` gets the rows that pass the filter, in order.
+ * each row to sort by. `onChange` gets the rows that pass the filter, in order, and `fields` says
+ * how those are saved as CSV.
  */
-function makeTable({ name, noun, size, columns, sortBy, onChange = () => {} }) {
+function makeTable({ name, noun, size, columns, fields, sortBy = [], onChange = () => {} }) {
   const table = byId(`${name}-table`);
   const pager = byId(`${name}-pager`);
   const [previous, next] = pager.querySelectorAll("button");
-  const order = range(size);
+  const unsort = byId(`${name}-unsort`);
+  let order = [];
   let passes = () => true;
   let rows = [];
   let page = 0;
@@ -20,6 +22,7 @@ function makeTable({ name, noun, size, columns, sortBy, onChange = () => {} }) {
     const button = html("button", { type: "button", title: column.help ?? "" }, column.title);
     button.addEventListener("click", () => {
       sort(column);
+      unsort.hidden = false;
       refresh();
     });
     return html("th", { scope: "col", class: classOf(column) }, button);
@@ -30,11 +33,17 @@ function makeTable({ name, noun, size, columns, sortBy, onChange = () => {} }) {
   function sort(column) {
     const head = heads[columns.indexOf(column)];
     const before = head.getAttribute("aria-sort");
-    const ascending = before ? before === "descending" : Boolean(column.text);
+    const ascending = before ? before === "descending" : Boolean(column.text || column.ascending);
     for (const other of heads) other.removeAttribute("aria-sort");
     head.setAttribute("aria-sort", ascending ? "ascending" : "descending");
     const keys = column.keys();
     order.sort(ascending ? (a, b) => keys[a] - keys[b] : (a, b) => keys[b] - keys[a]);
+  }
+
+  function restoreOrder() {
+    order = range(size);
+    for (const head of heads) head.removeAttribute("aria-sort");
+    for (const title of sortBy) sort(columns.find((column) => column.title === title));
   }
 
   function refresh() {
@@ -61,7 +70,15 @@ function makeTable({ name, noun, size, columns, sortBy, onChange = () => {} }) {
 
   previous.addEventListener("click", () => show(page - 1));
   next.addEventListener("click", () => show(page + 1));
-  for (const title of sortBy) sort(columns.find((column) => column.title === title));
+  const save = byId(`${name}-export`);
+  save.addEventListener("click", () => saveCsv(name, fields, rows));
+  unsort.addEventListener("click", () => {
+    restoreOrder();
+    refresh();
+    save.focus();
+    unsort.hidden = true;
+  });
+  restoreOrder();
 
   return function filter(test) {
     passes = test;
