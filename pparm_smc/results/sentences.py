@@ -116,7 +116,7 @@ def rule_advice(result: Contents) -> str | None:
     if not len(result.found):
         return "No rule holds, as there are no itemsets."
     more = "a larger --top" if result.details.get("top") else "a lower support"
-    if len(result.found.levels) == 1 and not result.lacks_subsets:
+    if result.found.levels[-1].shape[1] == 1:
         if result.details.get("max_length") == 1:
             more = "a larger --max-length"
         elif result.details.get("top"):

@@ -15,6 +15,7 @@ from pparm_smc.util.text import byte_size, columns, list_entry, plural, printabl
 _OVERLAPS_SHOWN = 7
 _ITEMS_OF_AN_OWNER = 3
 _PARAGRAPH_WIDTH = 100
+_LEAST_P_VALUE = 1e-300  # near the least float, it loses its digits and then becomes 0
 _STYLES = {
     "count": "~{:,}",
     "error": "±{:,.1f}",
@@ -164,9 +165,8 @@ def _rows(result: Contents, listed: _Table, width: int | None) -> Iterator[str]:
     blocks = [listed.rows[block] for block in result.listing.blocks(len(listed.rows))]
 
     def formatted(title: str, values: NDArray[Any], room: int = 0) -> list[str]:
-        style = _STYLES[title] if result.estimated else _STYLES[title].removeprefix("~")
         distinct, which = np.unique(values, return_inverse=True)
-        texts = objects([style.format(value).rjust(room) for value in distinct.tolist()])
+        texts = objects([_figure(result, title, value).rjust(room) for value in distinct.tolist()])
         return list(texts.take(which).tolist())
 
     # A first pass finds each column's width, which its least or its greatest number sets.
@@ -174,7 +174,8 @@ def _rows(result: Contents, listed: _Table, width: int | None) -> Iterator[str]:
     for rows in blocks:
         for title, values in listed.numbers(rows).items():
             ends = formatted(title, np.array([values.min(), values.max()]))
-            rooms[title] = max(rooms.get(title, len(title)), *map(len, ends))
+            least = len("1.0e-100" if title == "p_value" else title)
+            rooms[title] = max(rooms.get(title, least), *map(len, ends))
 
     def cells(rows: Indexes) -> Iterator[tuple[str, ...]]:
         numbers = [formatted(*each, rooms[each[0]]) for each in listed.numbers(rows).items()]
@@ -186,6 +187,12 @@ def _rows(result: Contents, listed: _Table, width: int | None) -> Iterator[str]:
     else:
         yield "  ".join(heading)
         yield from ("\n".join(map("  ".join, cells(rows))) for rows in blocks)
+
+
+def _figure(result: Contents, title: str, value: float) -> str:
+    if title == "p_value" and value < _LEAST_P_VALUE:
+        return f"<{_LEAST_P_VALUE}"
+    return _STYLES[title].format(value).removeprefix("" if result.estimated else "~")
 
 
 def _cost(cost: dict[str, Any]) -> list[str]:

@@ -1,7 +1,11 @@
 """The pages in headless Chromium. `visit` also checks for console messages and requests."""
 
+import csv
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
+from math import comb
+from operator import itemgetter
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +16,7 @@ from tests import oracle
 from tests.mining.support import result_of
 from tests.protocols.cases import mine_in_memory
 from tests.report.support import ROWS, all_rows, overflows, table_rows
-from tests.results.support import error_of, private_result
+from tests.results.support import error_of, private_result, redundant_among
 
 ITEMSETS = oracle.frequent_itemsets(ROWS, 2)
 RULES = oracle.rules(ITEMSETS, Fraction(1, 2))
@@ -35,14 +39,109 @@ def test_the_tables_hold_the_true_result(report):
     assert {row[0]: int(row[2]) for row in all_rows(report, "itemsets")} == ITEMSETS
     rows = all_rows(report, "rules")
     assert {(row[0], row[1]): int(row[2]) for row in rows} == RULES
-    for left, right, count, support, confidence, lift, leverage in rows:
+    for left, right, count, support, confidence, lift, leverage, p_value in rows:
         both, a, c = int(count) / 30, ITEMSETS[left] / 30, ITEMSETS[right] / 30
         assert float(support[:-1]) == pytest.approx(100 * both, abs=0.006)
         assert float(confidence[:-1]) == pytest.approx(100 * both / a, abs=0.06)
         assert float(lift) == pytest.approx(both / a / c, abs=0.006)
         signed = float(leverage.replace("\N{MINUS SIGN}", "-"))
         assert signed == pytest.approx(both - a * c, abs=0.00006)
-    assert [row[5] for row in rows] == sorted((row[5] for row in rows), key=float, reverse=True)
+        left, right = ITEMSETS[left], ITEMSETS[right]
+        ways = sum(comb(right, k) * comb(30 - right, left - k) for k in range(int(count), left + 1))
+        assert float(p_value) == pytest.approx(ways / comb(30, left), rel=0.05)
+    assert report.get_by_text("not corrected for the number of rules").is_visible()
+
+
+def test_the_summary_the_table_and_the_terminal_lead_with_the_same_rules(report):
+    def spelled(rows, arrow):
+        return [f"{', '.join(row[0])} {arrow} {', '.join(row[1])}" for row in rows]
+
+    rows = all_rows(report, "rules")
+    printed = result_of(ROWS, 2, "1/2").table(None).splitlines()
+    assert [line.split("  ")[-1] for line in printed if "->" in line] == spelled(rows, "->")
+    first = [
+        text.partition("support")[0] for text in report.locator("#leading li").all_text_contents()
+    ]
+    assert first == spelled(rows[:3], "→")
+
+    report.locator("#rules-table th").get_by_text("P-value").click()
+    values = [float(row[7]) for row in all_rows(report, "rules")]
+    assert values == sorted(values)
+    report.locator("#rules").get_by_text("Original order").click()
+    report.check("#non-redundant")
+    kept = all_rows(report, "rules")
+    assert kept == rows[: len(kept)] != rows
+    assert {(row[0], row[1]) for row in kept} == RULES.keys() - redundant_among(RULES, ITEMSETS)
+
+
+def saved_rows(page, name):
+    with page.expect_download() as download:
+        page.locator(f"#{name}").get_by_text("Save CSV").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.mark.parametrize("kind", ["exact", "private", "hidden"])
+def test_the_rows_that_the_filters_leave_are_saved_as_the_command_writes_them(
+    visit, tmp_path, kind
+):
+    labels = {"jam": "=jam()", "milk": 'a, "b";@c', "bread": "-1\n+2 -> 3"}
+    if kind == "private":
+        result = private_result(ROWS, 2, "1/2", labels=labels)
+    else:
+        result = result_of(ROWS, 2, "1/2", hidden=kind == "hidden", labels=labels)
+    result.save(tmp_path / "all.csv")
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig", newline="") as stream:
+        written = [row for row in csv.DictReader(stream) if "'=jam()" in row["items"]]
+    page = visit(result)
+    for name, keys in [("itemsets", ["items"]), ("rules", ["antecedent", "consequent"])]:
+        page.fill(f"#{name}-search", "jam")
+        saved, key = saved_rows(page, name), itemgetter(*keys)
+        expected = {key(row): row for row in written if row["kind"] == name[:-1]}
+        assert sorted(map(key, saved)) == sorted(expected) != []
+        assert ("count" in saved[0], "epsilon" in saved[0]) == (kind != "hidden", kind == "private")
+        for row, column in product(saved, saved[0].keys() - {*keys, "p_value", "estimated"}):
+            precision = {"abs": 0.051} if column == "error" else {}
+            assert float(row[column]) == pytest.approx(
+                float(expected[key(row)][column]), **precision
+            )
+    assert ("p_value" in saved[0]) == (kind == "exact")
+
+
+def test_a_vertical_page_names_owners_overlaps_and_its_question(visit):
+    details = {"overlaps": [{"parties": ["north", "south"], "records": 1234}], "target": ["<b>"]}
+    owners = {"a": "north", "b": "south", "c": ["north", "south"]}
+    page = visit(result_of(["abc"], 1, 1, owners=owners, details=details, labels={"a": "z"}))
+    chips = page.locator("#rules-table bdi").evaluate_all(
+        "chips => chips.map(chip => [chip.textContent, chip.dataset.owner])"
+    )
+    assert dict(chips) == {"z": "north", "b": "south", "c": "north, south"}
+    assert page.locator("#owners li").all_text_contents() == ["c", "z", "b", "c"]
+    assert page.locator("#overlaps tbody tr > *").all_text_contents() == ["north, south", "1,234"]
+    assert page.locator("#question li").text_content().startswith("--target <b>: the result has no")
+    assert {row["items"]: row["owners"] for row in saved_rows(page, "itemsets")}["b"] == "south"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "Penicillin V Potassium oral tablet, film coated, {} MG",
+        "a_very_long_column_name_without_any_spaces_in_it={}",
+        "糖尿病性腎症および慢性腎臓病の既往歴ならびに家族歴{}",
+        "History of a long illness of the heart, type {}, with a long remark after it",
+    ],
+)
+def test_labels_on_a_phone_keep_what_tells_them_apart(visit, pattern):
+    numbers = ["250", "255", "500", "750"]
+    names = [pattern.format(number) for number in numbers]
+    page = visit(result_of([names[:2], names[2:]], 1, 1), width=375)
+    frame = page.locator("#graph svg").bounding_box()
+    for item in page.locator("#graph .item").all():
+        number = numbers[names.index(item.locator("title").text_content())]
+        assert number in "".join(item.locator("text").all_text_contents())
+        box = item.bounding_box()
+        assert frame["x"] - 1 <= box["x"] <= frame["x"] + frame["width"] - box["width"] + 1
+    assert page.locator("#rules .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_sorting_and_paging_by_mouse_and_keyboard(report):

@@ -13,6 +13,7 @@ from pparm_smc import InputError, Result, write_report
 from pparm_smc.net.meter import PartyCost
 from pparm_smc.report import findings
 from pparm_smc.report.costs import cost_tables
+from pparm_smc.results.ranking import ranked_rules
 from pparm_smc.runtime.service.costs import joint_cost
 from tests import oracle
 from tests.mining.support import result_of
@@ -94,7 +95,8 @@ def test_too_many_rules_keep_the_best_by_each_measure(monkeypatch):
     assert kept.items() <= oracle.rules(oracle.frequent_itemsets(ROWS, 1), 0).items()
     for measure in ("count", "confidence", "lift"):
         values = {rule[:2]: getattr(rule, measure) for rule in result.rules}
-        assert sorted(values[rule] for rule in kept)[-10:] == sorted(values.values())[-10:]
+        assert sorted(values[rule] for rule in kept)[-7:] == sorted(values.values())[-7:]
+    assert list(kept)[:7] == [result.rules[place][:2] for place in ranked_rules(result, 7)]
     commonest = np.sort(result.found.counts)[-40:].tolist()
     assert sorted(data["counts"][index] for index in data["listed"]) == commonest
 

@@ -1,9 +1,12 @@
 """A private result made by hand, whose every count has an error of its own."""
 
 from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 
+from pparm_smc.results.sentences import about_order
 from tests.mining.support import result_of
 
 PRIVACY = {
@@ -13,6 +16,29 @@ PRIVACY = {
     "transactions_error": 12.5,
     "warnings": [],
 }
+
+
+def shown(result):
+    """The table, less the order of rules that is lost when a result is saved with `only`."""
+    if result.only is None:
+        return result.table()
+    order = about_order(result)
+    return sorted(line for line in result.table(None).splitlines() if line not in order)
+
+
+def redundant_among(rules, counts):
+    """By the definition, for pairs of an antecedent and a consequent."""
+
+    def confidence(left, right):
+        return Fraction(counts[tuple(sorted(left + right))], counts[left])
+
+    return {
+        (left, right)
+        for left, right in rules
+        for size in range(1, len(left))
+        for part in combinations(left, size)
+        if confidence(part, right) >= confidence(left, right)
+    }
 
 
 def error_of(items):

@@ -13,7 +13,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.results.result import Result
 from tests import oracle
 from tests.mining.support import confidences, result_of, tables
-from tests.results.support import PRIVACY, error_of, private_result
+from tests.results.support import PRIVACY, error_of, private_result, shown
 from tests.results.test_result import ROWS, csv_rows, filters, strict_json
 
 WARNING = "The noise is too large: raise --epsilon."
@@ -27,7 +27,8 @@ def test_errors_follow_their_counts_through_labels_filters_and_json(rows, least,
     result = private_result(rows, 2, least, [WARNING], only=only, labels=labels)
     result.privacy["spent"] = {"north": 0.5}
     copy, written = Result.from_json(result.to_json()), strict_json(result)
-    assert (copy.to_json(), copy.table()) == (result.to_json(), result.table())
+    assert copy.to_json() == result.to_json()
+    assert shown(copy) == shown(result)
     assert copy.privacy == written["privacy"] == result.privacy
 
     of_itemsets = [error_of(map(original.get, row.items)) for row in result.itemsets]

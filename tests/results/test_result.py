@@ -15,6 +15,7 @@ from pparm_smc.results.result import Result
 from pparm_smc.util.text import printable, spreadsheet_safe
 from tests import oracle
 from tests.mining.support import confidences, in_order, result_of, rule_order, tables
+from tests.results.support import shown
 
 ROWS = ["ab", "ab", "b", "c"]
 AWKWARD = ['say "no"', "a, b", "back\\slash", "two\nlines", "\x1b[2J", "\x9b2J", "é", "=1+1"]
@@ -92,7 +93,7 @@ def test_a_stored_result_reopens_whole(rows, confidence, only, hidden, estimated
     result = result_of(rows, 2, confidence, hidden, only=only, **fields)
     copy = Result.from_json(result.to_json())
     assert copy.to_json() == result.to_json()
-    assert copy.table() == result.table()
+    assert shown(copy) == shown(result)
     assert copy.min_confidence == confidence
     assert copy.found.as_dict().items() <= result.found.as_dict().items()
 
@@ -243,6 +244,7 @@ def test_the_table_shows_the_best_and_says_what_is_left_out():
     assert result_of(ROWS, 1, Fraction(1, 2)).table(limit=1).splitlines() == [
         "4 frequent itemsets and 2 rules in 4 transactions",
         "Minimum count 1, minimum confidence 50%; protocol shamir; parties north, south",
+        "Each item's strongest rule comes first, and redundant rules last.",
         "",
         "count  support  itemset",
         "    3   75.00%  b",

@@ -184,9 +184,9 @@ function measureColumns(rules) {
 
 function showRules() {
   const rules = describeRules();
-  for (const [rule, figures] of range(found.whole.length).slice(0, SUMMARY_RULES).map(rules.describe)) {
-    const entry = html("li", {}, rule, " ", html("span", { class: "small" }, figures));
-    byId("leading").querySelector("ul").append(entry);
+  const first = range(Math.min(found.whole.length, SUMMARY_RULES));
+  for (const [rule, figures] of first.map(rules.describe)) {
+    byId("leading").querySelector("ul").append(html("li", {}, rule, html("span", { class: "small" }, figures)));
   }
   let [either, left, right] = [[], [], []];
   const figures = [makeFigure("graph", rules, drawGraph)];
