@@ -166,9 +166,8 @@ def simulate(kind, result, me, my_data, parties):
         start = [("same ids", [False]), ("records", [54] * parties)]
         start += [("overlaps", overlaps)]
         if kind == "inner":
-            mine = [place < len(held[me]) for place in range(4)]
             start += [("transactions", [50]), ("sizes", [True] + [False] * 10)]
-            start += [("my frequent items", mine)]
+            start += [("my frequent items", held[me])]
         start += [("frequent items", held)]
     return [*start, *item_counts, *simulate_levels(result)]
 
@@ -233,7 +232,7 @@ def test_names_travel_without_the_lookup(monkeypatch):
 
 
 def test_ids_travel_without_the_blinding(monkeypatch):
-    monkeypatch.setattr(tags.group, "random_scalar", lambda: (1).to_bytes(32, "little"))
+    monkeypatch.setattr(tags.group, "random_scalar", lambda: (1).to_bytes(32))
     assert planted_text_travels(traced("outer", "shamir", 3, 1, 2), world("outer", 3, 2))
 
 
