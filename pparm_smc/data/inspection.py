@@ -48,7 +48,7 @@ class Inspection:
         lines = columns([(key, str(value)) for key, value in facts.items() if value], "<<")
         for title, rows in {"First records": list(first), "Commonest items": common}.items():
             if rows:
-                lines += ["", title, *(f"  {line}" for line in columns(rows, "><"))]
+                lines += ["", title, *columns([("", *row) for row in rows], "<><")]
         return "\n".join(lines)
 
 

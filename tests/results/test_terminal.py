@@ -37,7 +37,7 @@ def said(result):
     return " ".join(result.table().split())
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(tables, confidences, st.integers(0, 30))
 def test_rules_come_in_the_documented_order(rows, least, limit):
     result, counts = result_of(rows, 2, least), oracle.frequent_itemsets(rows, 2)

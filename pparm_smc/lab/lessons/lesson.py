@@ -14,7 +14,7 @@ from pparm_smc.lab.lessons.text import list_text, short_hex
 from pparm_smc.net.view import Entry, Kind, View
 from pparm_smc.report.page import WALKTHROUGH_SCRIPTS, write_page
 from pparm_smc.report.walkthrough import Step, StepValue, Walkthrough, merge_views, step_as_recorded
-from pparm_smc.util.text import wrapped
+from pparm_smc.util.text import screen_width, wrapped
 
 _WIDTH = 88
 _INDENT = "   "
@@ -86,7 +86,8 @@ class Lesson:
             working = line.working if not viewers or line.party in viewers else ""
             notes = [note for note in (working, "" if viewers else line.aside) if note]
             row = _INDENT + who(bundle).ljust(width) + line.value
-            if notes and len(beside := f"{row:<{longest}}   {notes[0]}") <= _WIDTH:
+            room = min(_WIDTH, screen_width() or _WIDTH)
+            if notes and len(beside := f"{row:<{longest}}   {notes[0]}") <= room:
                 yield beside
                 yield from (_wrapped(note, " " * (longest + 3)) for note in notes[1:])
             else:
