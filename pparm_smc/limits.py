@@ -24,11 +24,13 @@ MIN_ALPHA = 1e-100
 MAX_NAMED_ITEMS = 10_000  # of each of --target, --exclude and --contains
 MAX_CONDITIONS = 100
 MAX_ANCESTORS = 200  # of one item in a taxonomy
+MAX_ANCESTRY = 2_000_000  # the same, summed over all sets of siblings
 MAX_PRIVATE_ITEMSETS = 50_000  # that a private job follows up; it keeps the commonest
 MAX_PRIVATE_OWNERS = 8  # of a private vertical job, whose dummy ids double with each
 MAX_DUMMY_IDS = 1_000_000  # at one of them
 
 MAX_JOB_BYTES = 16 * 2**20  # a submitted job as JSON, which is mostly its catalog
+MAX_LOGGED_JOB_BYTES = 2**20  # the same without its catalog and taxonomy
 MAX_WAITING_JOBS = 8  # of one submitter at one served party, the running one included
 MAX_WAITING_REQUESTS = 20  # for exact jobs, of one submitter at one served party
 MAX_REQUEST_DAYS = 30  # after which a request or its approval lapses

@@ -15,7 +15,7 @@ from typing import NoReturn
 import click
 
 from pparm_smc.errors import PparmError
-from pparm_smc.util.text import printable
+from pparm_smc.util.text import say
 from pparm_smc.version import __version__
 
 # Each is the `command` of the module with its name.
@@ -83,5 +83,6 @@ def main() -> NoReturn:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo("pparm: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    for line in f"pparm: {message}".split("\n"):
+        say(line)
     return status

@@ -143,12 +143,17 @@ class Job(Question):
         return _ancestry(self.taxonomy or ())
 
     @property
+    def parents(self) -> list[str]:
+        return sorted({parent for _, parent in self.taxonomy or ()})
+
+    @property
     def row_filter(self) -> RowFilter:
         """How a party with a file of its own applies `where`."""
         return RowFilter(
             tuple(map(Condition.parse, self.where or ())),
             optional=self.partition == "vertical",
             strict=self.epsilon is None,
+            match="loose" if self.has_loose_items else self.match,
         )
 
     def for_one_file(self) -> "Job":

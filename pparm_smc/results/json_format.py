@@ -2,7 +2,7 @@
 
 import json
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain, groupby
 from typing import Annotated, Any, BinaryIO, Literal
@@ -132,6 +132,11 @@ class _Privacy(msgspec.Struct):
     warnings: list[str]
 
 
+class _Overlap(msgspec.Struct):
+    parties: list[str]
+    records: int
+
+
 class _Cost(msgspec.Struct):
     """The part of the cost that the table prints."""
 
@@ -159,8 +164,11 @@ class _Stored(msgspec.Struct):
     labels: dict[str, str] = {}
 
 
-def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
-    """The arguments of the `Result` that was written as `data`."""
+def read_fields(data: bytes | str, source: str, lines: Iterable[bytes] = ()) -> dict[str, Any]:
+    """The arguments of the `Result` that was written as `data`.
+
+    To save memory, its rules may be cut out of it, and come one at a time as `lines`.
+    """
     try:
         members = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
         if msgspec.json.decode(members.pop("format", b"null")) != FORMAT:
@@ -170,7 +178,10 @@ def read_fields(data: bytes | str, source: str) -> dict[str, Any]:
         msgspec.convert(stored.privacy, _Privacy | None)
         extra = [key for key in members if key not in _Stored.__struct_fields__]
         details = {key: msgspec.json.decode(members[key]) for key in extra}
-        found, rules, listed = _arrays(stored)
+        msgspec.convert(details.get("overlaps", []), list[_Overlap])
+        found, rules, listed = _arrays(stored, stored.rules or lines)
+        if stored.only is None and not found.has_all_subsets():
+            raise ValueError("it has an itemset without one of its subsets")
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"{source}: is not a pparm result: {error}") from error
     fields = msgspec.structs.asdict(stored)
@@ -194,7 +205,7 @@ def as_fraction(value: float) -> Fraction:
     return simple if float(simple) == value else Fraction(str(value))
 
 
-def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
+def _arrays(stored: _Stored, encoded_rules: Iterable[Any]) -> tuple[Itemsets, Rules, Mask]:
     """The itemsets that are listed or part of a rule, the rules, and which are listed."""
     entries = stored.itemsets + stored.subsets
     index = {itemset.items: position for position, itemset in enumerate(entries)}
@@ -203,7 +214,7 @@ def _arrays(stored: _Stored) -> tuple[Itemsets, Rules, Mask]:
         raise ValueError("it lists an itemset twice")
     errors = {n: each.error for n, each in enumerate(entries) if each.error is not None}
     parts = array("i")
-    for rule in map(msgspec.json.Decoder(_Rule).decode, stored.rules):
+    for rule in map(msgspec.json.Decoder(_Rule).decode, encoded_rules):
         sides = tuple(sorted(rule.antecedent + rule.consequent)), rule.antecedent, rule.consequent
         for position, items in enumerate(sides):
             if (number := index.get(items)) is None:

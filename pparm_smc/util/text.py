@@ -66,7 +66,8 @@ def screen_width(stream: TextIO | None = None) -> int | None:
 def say(text: str) -> None:
     """Tell the user on standard error: in one line, unless a terminal is too narrow for that."""
     lines = _folded(printable(text), screen_width(sys.stderr) or sys.maxsize)
-    print("\n".join(lines), file=sys.stderr)
+    if sys.stderr:  # or `print` would take standard output
+        print("\n".join(lines), file=sys.stderr, flush=True)
 
 
 def columns(rows: Sequence[Sequence[str]], alignments: str, width: int | None = None) -> list[str]:
