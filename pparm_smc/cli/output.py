@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,12 +16,14 @@ from pparm_smc.cli.options import together
 from pparm_smc.errors import InputError
 from pparm_smc.net.events import Event, LevelDone, Note, print_note
 from pparm_smc.report.page import check_page, write_report
+from pparm_smc.results.room import check_room
 from pparm_smc.util.files import atomic_write, check_output
 from pparm_smc.util.text import printable, say, screen_width
 
 if TYPE_CHECKING:
     from pparm_smc.results.result import Result
     from pparm_smc.results.size import Writer
+    from pparm_smc.runtime.service.client import EncodedResult
 
 _ROWS_ON_A_TERMINAL = 20
 
@@ -85,18 +87,19 @@ class Destination:
         as_json = self.as_json if self.output is None else self.output.suffix.lower() == ".json"
         return as_json and self.report is None
 
-    def deliver_json(
-        self, write: Callable[[BinaryIO], None], itemsets: int, rules: int, warnings: Iterable[str]
-    ) -> None:
+    def deliver_json(self, encoded: "EncodedResult") -> None:
         """For a result that is JSON already, where `takes_only_json`."""
+        mostly_rules = encoded.rules > encoded.itemsets
         if self.output is not None:
+            check_room(encoded.size, mostly_rules, self.output.resolve().parent)
             with atomic_write(self.output) as stream:
-                write(stream)
-            self._announce(itemsets, rules)
+                encoded.write_json(stream)
+            self._announce(encoded.itemsets, encoded.rules)
         if self.as_json:
-            write(sys.stdout.buffer)
+            check_room(encoded.size, mostly_rules, _output_file())
+            encoded.write_json(sys.stdout.buffer)
             sys.stdout.buffer.flush()
-        _warn(warnings)
+        _warn(encoded.warnings)
 
     def _announce(self, itemsets: int, rules: int) -> None:
         say(f"Wrote {itemsets:,} itemsets and {rules:,} rules to {self.output}")

@@ -46,9 +46,7 @@ def command(folder: Path, **options: Any) -> None:
         with ExitStack() as stack:
             with show_progress() as listener:
                 encoded = stack.enter_context(submit_for_json(folder, **options, listener=listener))
-            destination.deliver_json(
-                encoded.write_json, encoded.itemsets, encoded.rules, encoded.warnings
-            )
+            destination.deliver_json(encoded)
     else:
         with show_progress() as listener:
             result = submit(folder, **options, labels=labels, listener=listener)

@@ -55,17 +55,22 @@ def redundant(result: Contents, rules: Rules) -> Mask:
     """Which of these rules of the listing are known to be redundant."""
     if not tells_redundancy(result) or result.details.get("non_redundant"):
         return np.zeros(len(rules), np.bool_)
-    return pruning.redundant(result.listing.itemsets, rules)
+    itemsets = result.listing.itemsets
+    assert itemsets.counts is not None
+    # An antecedent that is no rarer than a part of it makes all its rules redundant. Where there
+    # are millions of rules, that settles most of them.
+    has_equal_part = np.zeros(len(itemsets), np.bool_)
+    for wholes, parts in () if result.estimated else itemsets.lattice.edges():
+        has_equal_part[wholes] |= itemsets.counts[parts] == itemsets.counts[wholes]
+    found = has_equal_part[rules.antecedent]
+    found[~found] = pruning.redundant(itemsets, rules[~found])
+    return found
 
 
 def _groups(result: Contents) -> Iterator[Indexes]:
     itemsets, rules = result.listing.itemsets, result.listing.rules
-
-    def are_redundant(positions: Indexes) -> Mask:
-        return _in_blocks(lambda some: redundant(result, rules[some]), positions)
-
     simple: Indexes = np.flatnonzero((itemsets.lengths == 1)[rules.consequent]).astype(np.int32)
-    simple = strongest(result.listing, simple[~are_redundant(simple)], None)
+    simple = strongest(result.listing, simple[~redundant(result, rules[simple])], None)
     splits = simple[_first_of_each(rules.whole[simple])]
     leading = np.flatnonzero(_first_with_an_item(itemsets, rules.whole[splits]))
     if itemsets.counts is not None:
@@ -75,7 +80,7 @@ def _groups(result: Contents) -> Iterator[Indexes]:
     yield splits[leading]
     yield np.delete(splits, leading)
     others = np.delete(np.arange(len(rules), dtype=np.int32), splits)
-    is_redundant = are_redundant(others)
+    is_redundant = redundant(result, rules)[others]
     yield others[~is_redundant]
     yield others[is_redundant]
 

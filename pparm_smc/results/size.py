@@ -1,7 +1,6 @@
-"""Saying how large an output will be before writing gigabytes."""
+"""Estimating how large an output will be, from a sample of its rows."""
 
 import io
-import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,42 +8,23 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pparm_smc.errors import InputError
-from pparm_smc.results import json_format
+from pparm_smc.results import json_format, room
 from pparm_smc.results.listing import Contents
-from pparm_smc.util.text import byte_size, say
 
 Writer = Callable[[Contents, BinaryIO], None]
 
-LARGE = 900_000_000  # bytes
 _SAMPLE_ROWS = 4096
 _MOST_BYTES_OF_NUMBERS = 400  # in a row
 _MOST_BYTES_OF_A_CHARACTER = 12  # as an escape, or twice in a row of CSV
 
 
 def check_size(result: Contents, write: Writer, disk: Path | int | None) -> None:
-    """Announce a large output, or refuse it. `disk` is its folder or open file, if it has one."""
+    """`check_room` for what `write` would make of a result, unless that is certainly small."""
     itemsets = result.listing.itemsets
     characters = max(map(len, itemsets.names), default=0) * len(itemsets.levels)
     longest_row = _MOST_BYTES_OF_NUMBERS + _MOST_BYTES_OF_A_CHARACTER * characters
-    if (len(itemsets) + len(result.rules)) * longest_row >= LARGE:
-        check_room(estimated_size(result, write), len(result.rules) > len(itemsets), disk)
-
-
-def check_room(size: int, mostly_rules: bool, disk: Path | int | None) -> None:
-    """The same for a size that is known."""
-    if size < LARGE:
-        return
-    options = "--top, --max-length, --contains, --only closed or a higher --min-support"
-    if mostly_rules:
-        options = (
-            "--target, --non-redundant, --max-consequent 1, --min-lift, --max-length, or a higher "
-            "--min-confidence or --min-support"
-        )
-    about, advice = f"output will be about {byte_size(size)}", f"To cut it, use {options}"
-    if disk is not None and (free := shutil.disk_usage(disk).free) < size:
-        raise InputError(f"the {about}, and its disk has only {byte_size(free)} free. {advice}")
-    say(f"The {about}. {advice}.")
+    if (len(itemsets) + len(result.rules)) * longest_row >= room.LARGE:
+        room.check_room(estimated_size(result, write), len(result.rules) > len(itemsets), disk)
 
 
 def estimated_size(result: Contents, write: Writer) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -39,6 +40,14 @@ def redundant_among(rules, counts):
         for part in combinations(left, size)
         if confidence(part, right) >= confidence(left, right)
     }
+
+
+def encoded(result):
+    """What `submit` has of a result that it does not parse."""
+    counts = {"itemsets": len(result.itemsets), "rules": len(result.rules)}
+    return SimpleNamespace(
+        write_json=result.write_json, size=len(result.to_json()), warnings=result.warnings, **counts
+    )
 
 
 def error_of(items):

@@ -13,7 +13,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.results.result import Result
 from tests import oracle
 from tests.mining.support import confidences, result_of, tables
-from tests.results.support import PRIVACY, error_of, private_result, shown
+from tests.results.support import PRIVACY, encoded, error_of, private_result, shown
 from tests.results.test_result import ROWS, csv_rows, filters, strict_json
 
 WARNING = "The noise is too large: raise --epsilon."
@@ -105,7 +105,7 @@ def test_without_a_table_warnings_go_to_standard_error(to_file, tmp_path, capfd)
     destination = Destination(tmp_path / "out.json" if to_file else None, not to_file, None)
     for deliver in (
         destination.deliver,
-        lambda r: destination.deliver_json(r.write_json, 3, 1, r.warnings),
+        lambda r: destination.deliver_json(encoded(r)),
     ):
         deliver(result)
         out, err = capfd.readouterr()

@@ -18,12 +18,12 @@ from rich.cells import cell_len
 
 from pparm_smc import InputError, Result, show
 from pparm_smc.cli.output import Destination
-from pparm_smc.results import csv_format, json_format, listing, size, terminal
+from pparm_smc.results import csv_format, json_format, listing, room, size, terminal
 from pparm_smc.results.ranking import ranked_rules
 from pparm_smc.util.text import columns, wrapped
 from tests import oracle
 from tests.mining.support import confidences, result_of, tables
-from tests.results.support import private_result, redundant_among
+from tests.results.support import encoded, private_result, redundant_among
 
 ROWS = ["abc", "abc", "ab", "bc", "d", "d"]
 WIDE = ["糖尿病性腎症および慢性腎臓病の既往歴" * 2, "Penicillin V Potassium 250 MG", "x" * 90]
@@ -182,12 +182,15 @@ def test_the_estimated_size_is_close(large, write):
 def test_a_large_output_is_announced_or_refused(large, output, tmp_path, monkeypatch, capfd):
     path = tmp_path / output if "." in output else None
     destination = Destination(path, output == "--json", None)
-    monkeypatch.setattr(size, "LARGE", 1_000_000)
+    monkeypatch.setattr(room, "LARGE", 1_000_000)
     with monkeypatch.context() as full:
         usage = shutil.disk_usage(tmp_path)._replace(free=2000)
         full.setattr(shutil, "disk_usage", lambda disk: usage)
         with pytest.raises(InputError, match=r"about \d.* MB, and its disk has only 2.0 kB free"):
             destination.deliver(large)
+        if destination.takes_only_json:
+            with pytest.raises(InputError, match="its disk has only"):
+                destination.deliver_json(encoded(large))
         assert (capfd.readouterr().out, list(tmp_path.iterdir())) == ("", [])
         destination.deliver(result_of(ROWS))
         assert "will be" not in capfd.readouterr().err

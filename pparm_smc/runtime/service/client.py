@@ -54,6 +54,7 @@ class EncodedResult:
                 self.warnings = privacy["warnings"]
         if not block.endswith(b"}\n"):
             raise PeerError(parties.own.name, "sent a result that is cut short")
+        self.size = self._json.tell()
 
     def write_json(self, stream: IO[bytes]) -> None:
         for block in self._completed_blocks():
