@@ -81,13 +81,17 @@ def submit(
     *,
     purpose: str | None = None,
     dataset: str | None = None,
+    with_: str | Sequence[str] | None = None,
     only: Only | None = None,
     labels: PathLike | Mapping[Any, Any] | None = None,
     encoding: str = "utf-8",
     listener: Listener | None = None,
     **options: Any,
 ) -> "Result":
-    """Run a job on the party of `folder` and on all whose cards it holds, and wait for it.
+    """Run a job as the owner or analyst of `folder`, and wait for it.
+
+    All owners whose cards it holds take part, or else those that `with_` names, and so does a
+    helper if it makes an honest majority.
 
     The keywords are those of `mine` that describe a job, such as `min_support` and `partition`.
     `dataset` names the data set that every party uses, in place of its default one.
@@ -104,6 +108,7 @@ def submit(
         folder,
         purpose=purpose,
         dataset=dataset,
+        with_=with_,
         only=only,
         encoding=encoding,
         listener=listener,
@@ -117,6 +122,7 @@ def submit_for_json(
     *,
     purpose: str | None,
     dataset: str | None,
+    with_: str | Sequence[str] | None,
     only: Only | None,
     encoding: str,
     listener: Listener | None,
@@ -128,12 +134,14 @@ def submit_for_json(
     """
     from pparm_smc.runtime.service.client import submit_job
     from pparm_smc.runtime.service.config.folder import Folder
+    from pparm_smc.runtime.service.roles import Roles
 
     party = Folder.read(Path(folder))
-    party.check_peers()
+    roles = Roles.choose(party, with_)
     link = LinkSettings.parse(**take_options(LinkSettings, options))
-    job = _job(len(party.roster), take_options(Job, options) | options, only, encoding)
-    return submit_job(party, job, link, listener or print_note, purpose or "", dataset)
+    asked = roles.with_defaults(party, take_options(Job, options) | options)
+    job = _job(len(roles.owners), asked, only, encoding)
+    return submit_job(party, job, link, listener or print_note, purpose or "", dataset, roles)
 
 
 @keywords(Question)

@@ -14,6 +14,7 @@ from pparm_smc.data.source import Source, is_path, make_source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.limits import DEFAULT_CARD_DAYS
+from pparm_smc.net.grpc.identity import Role
 from pparm_smc.util.options import keywords
 
 if TYPE_CHECKING:
@@ -28,8 +29,9 @@ def init(
     folder: PathLike,
     *,
     name: str,
-    address: str,
-    data: PathLike,
+    address: str | None = None,
+    data: PathLike | None = None,
+    role: Role = "owner",
     bind: str | None = None,
     partition: Partition = "horizontal",
     filter_columns: str | Sequence[str] = (),
@@ -39,6 +41,8 @@ def init(
 ) -> "Card":
     """Make a key, party.toml, a public card and an empty peers/. Nothing is overwritten.
 
+    Only the `role` of owner has `data`. A helper only computes, and an analyst only submits jobs,
+    so it needs no `address`.
     The data is read first, so that nothing is written for a file that no job could use.
     A job's `where` may use the `filter_columns`, and no others.
     `allow_exact` lets exact jobs run without approval, though one can reveal all of the data.
@@ -46,6 +50,25 @@ def init(
     from pparm_smc.runtime.service.config.policy import Policy
     from pparm_smc.runtime.service.config.setup import create_party
 
+    if role not in get_args(Role):
+        raise InputError(f"--role must be one of {', '.join(get_args(Role))}, not {role!r}")
+    if address is None and role != "analyst":
+        raise InputError("give the --address that the others dial")
+    if role != "owner":
+        if data is not None:
+            raise InputError(f"only an owner has --data, so drop it or --role {role}")
+        return create_party(
+            Path(folder),
+            name,
+            address or "",
+            None,
+            role=role,
+            bind=bind,
+            policy=Policy(),
+            days=days,
+        )
+    if data is None:
+        raise InputError("give this party's --data, or --role helper or analyst if it has none")
     dataset = _dataset(None, data, partition, filter_columns, reading)
     if not isinstance(allow_exact, bool):
         raise InputError(f"allow_exact must be True or False, not {allow_exact!r}")
@@ -53,7 +76,7 @@ def init(
     return create_party(
         Path(folder),
         name,
-        address,
+        address or "",
         dataset.source,
         bind=bind,
         policy=policy,

@@ -17,7 +17,7 @@ from pparm_smc.util.text import printable, wrapped
 
 if TYPE_CHECKING:
     from pparm_smc.job.registry import Partition
-    from pparm_smc.net.grpc.identity import Card
+    from pparm_smc.net.grpc.identity import Card, Role
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 _days_option = click.option(
@@ -30,20 +30,21 @@ _days_option = click.option(
 _request_argument = click.argument("request", metavar="ID")
 
 
-def _one_file(context: click.Context, option: click.Parameter, files: tuple[str, ...]) -> str:
+def _one_file(
+    context: click.Context, option: click.Parameter, files: tuple[str, ...]
+) -> str | None:
     """Click would keep the last of several without a word."""
     if len(files) > 1:
         raise click.BadParameter(
             "give it once. A .toml source can combine files, and `pparm party add` adds another "
             "data set"
         )
-    return files[0]
+    return files[0] if files else None
 
 
 _dataset_options = together(
     click.option(
         "--data",
-        required=True,
         multiple=True,
         callback=_one_file,
         metavar="FILE",
@@ -80,7 +81,14 @@ def command() -> None:
 @command.command()
 @folder_argument
 @click.option("--name", required=True, help="What the others call this party.")
-@click.option("--address", required=True, metavar="HOST:PORT", help="What the others dial.")
+@click.option(
+    "--role",
+    type=click.Choice(["owner", "helper", "analyst"]),
+    default="owner",
+    show_default=True,
+    help="An owner has data. A helper only computes, and an analyst only submits jobs.",
+)
+@click.option("--address", metavar="HOST:PORT", help="What the others dial. An analyst needs none.")
 @click.option(
     "--bind",
     metavar="HOST:PORT",
@@ -98,9 +106,10 @@ def command() -> None:
 def init(
     folder: Path,
     name: str,
-    address: str,
+    role: "Role",
+    address: str | None,
     bind: str | None,
-    data: str,
+    data: str | None,
     partition: "Partition",
     filter_columns: str,
     allow_exact: bool,
@@ -114,6 +123,7 @@ def init(
     card = party.init(
         folder,
         name=name,
+        role=role,
         address=address,
         data=data,
         bind=bind,
@@ -124,9 +134,11 @@ def init(
         **source,
     )
     _announce(folder, card)
+    _say(f"Put their cards in {folder / 'peers'}.")
+    if role != "owner":
+        return
     made = Folder.read(folder)
     policy, dataset = made.settings.policy, made.datasets[None]
-    _say(f"Put their cards in {folder / 'peers'}.")
     _say(f"The policy in {folder / SETTINGS} allows {dataset.partitions_in_words()}.")
     if filter_columns:
         _say(f"It allows {dataset.filters_in_words()}.")

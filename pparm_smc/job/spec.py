@@ -105,6 +105,11 @@ class Job(Question):
         "T",
         whole_number(1, limits.MAX_PARTIES - 1),
     )
+    helper: bool | None = option(
+        "Add a party that computes and has no data, so that two owners get the faster protocols "
+        "of an honest majority. It must not collude with either, and it learns the result.",
+        convert=truth,
+    )
     key_bits: int | None = option(
         "The size of a Paillier key, 2048 or more.  [default: 3072]", "BITS", _key_bits
     )
@@ -119,10 +124,15 @@ class Job(Question):
     )
     hide_supports: bool = option(
         "Itemsets and rules without counts.  [default: hidden in a horizontal job where all "
-        "parties but one may collude]",
+        "owners but one may collude]",
         convert=truth,
         opposite="show_supports",
     )
+
+    @property
+    def helpers(self) -> int:
+        """How many parties have no data. They come after the owners."""
+        return int(bool(self.helper))
 
     @property
     def module(self) -> str:
@@ -187,20 +197,21 @@ class UnsuitableProtocolError(InputError):
     reason = ""
 
 
-def make_job(parties: int, /, **typed: Any) -> Job:
-    """Parse the options, fill in the defaults for this many parties, and check the whole."""
-    if parties < 2:
+def make_job(owners: int, /, **typed: Any) -> Job:
+    """Parse the options, fill in the defaults for this many owners, and check the whole."""
+    if owners < 2:
         raise InputError("a job needs two parties or more: give a file for each, or --parties K")
+    given = parse_options(Job, typed)
+    parties = owners + given.get("helper", 0)
     if parties > limits.MAX_PARTIES:
         raise LimitError(f"a job has at most {limits.MAX_PARTIES} parties, not {parties}")
-    given = parse_options(Job, typed)
     collusion = given.get("collusion", default_collusion(parties))
     protocol = given.setdefault("protocol", default_protocol(parties, collusion))
     given = {**protocol.options, **given}
     collusion = given.setdefault(
         "collusion", min(collusion, protocol.withstands(given.get("paths")))
     )
-    hidden = hides_by_default(given.get("partition", Job.partition), parties, collusion)
+    hidden = hides_by_default(given.get("partition", Job.partition), owners, collusion)
     if private := "epsilon" in given:
         given.setdefault("delta", DEFAULT_DELTA)
     given.setdefault("hide_supports", protocol.hides_supports and hidden and not private)
@@ -217,9 +228,9 @@ def default_protocol(parties: int, collusion: int) -> Protocol:
     return PROTOCOLS["shamir" if 2 * collusion < parties else "ot"]
 
 
-def hides_by_default(partition: Partition, parties: int, collusion: int) -> bool:
-    """Where all but one may collude, a total would give away that one's count."""
-    return partition == "horizontal" and collusion == parties - 1
+def hides_by_default(partition: Partition, owners: int, collusion: int) -> bool:
+    """Where all owners but one may collude, a total would give away that one's count."""
+    return partition == "horizontal" and collusion >= owners - 1
 
 
 def check_takers(options: dict[str, Any], protocols: list[Protocol]) -> None:
@@ -234,7 +245,7 @@ def _check(job: Job, parties: int) -> None:
     """Refuse an impossible job, before anything is sent."""
     if job.top is None or job.min_support or job.min_count:
         job.check()
-    _check_privacy(job, parties)
+    _check_privacy(job, parties - job.helpers)
     job.check_question(hidden=job.hide_supports, estimated=job.epsilon is not None)
     if job.across_parties and job.partition != "vertical":
         raise InputError("--across-parties needs --partition vertical")
@@ -261,7 +272,7 @@ def _check(job: Job, parties: int) -> None:
         require(module, extra)
 
 
-def _check_privacy(job: Job, parties: int) -> None:
+def _check_privacy(job: Job, owners: int) -> None:
     if job.epsilon is None:
         if job.delta is not None:
             raise InputError("--delta is for a private job: give --epsilon too")
@@ -270,9 +281,9 @@ def _check_privacy(job: Job, parties: int) -> None:
             "a private job opens noisy counts to steer its search, so it cannot hide them: drop "
             "--hide-supports or --epsilon"
         )
-    elif job.partition == "vertical" and parties > limits.MAX_PRIVATE_OWNERS:
+    elif job.partition == "vertical" and owners > limits.MAX_PRIVATE_OWNERS:
         raise LimitError(
-            f"a private vertical job has at most {limits.MAX_PRIVATE_OWNERS} parties, not {parties}"
+            f"a private vertical job has at most {limits.MAX_PRIVATE_OWNERS} parties, not {owners}"
         )
 
 
@@ -280,8 +291,11 @@ def _objection(protocol: Protocol, job: Job, parties: int) -> str | None:
     """Why this protocol cannot run the job, if it cannot."""
     if job.partition not in protocol.modules:
         return f"is for {' and '.join(protocol.modules)} partitions"
+    if job.helper and protocol.backend != "shamir":
+        return "has no use for a --helper, which serves only an honest majority"
     if parties < protocol.least_parties:
-        return f"needs {protocol.least_parties} parties or more"
+        helper = ", or a --helper" if protocol.backend == "shamir" else ""
+        return f"needs {protocol.least_parties} parties or more{helper}"
     if protocol.most_parties is not None and parties > protocol.most_parties:
         return f"is for at most {protocol.most_parties} parties"
     if protocol.backend == "shamir" and 2 * job.collusion >= parties:
@@ -304,4 +318,6 @@ def _alternatives(job: Job, parties: int) -> str:
     fitting = [other for other in PROTOCOLS.values() if not _objection(other, job, parties)]
     full = ", ".join(other.name for other in fitting if other.full_guarantee)
     weaker = ", ".join(other.name for other in fitting if not other.full_guarantee)
+    if not fitting:
+        return "No protocol would work with these options"
     return f"These would work: {full}" + (f"; and, revealing more, {weaker}" if weaker else "")

@@ -26,7 +26,8 @@ def forecast(
     where = "" if level is None else f"level {level}: "
     traffic = f" and send {_bytes_in_words(sent)}" if sent else ""
     advice = f"; to cut that, give {' or '.join(remedies)}" if remedies else ""
-    net.report(Note(f"{where}{work} will take about {_time_in_words(seconds)}{traffic}{advice}"))
+    text = f"{where}{work} will take about {_time_in_words(seconds)}{traffic}{advice}"
+    net.report(Note(text, is_public=True))
 
 
 def cheaper_trust(session: Session) -> list[str]:

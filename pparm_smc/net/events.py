@@ -1,4 +1,4 @@
-"""What a party tells its own user while it runs. None of it crosses the network."""
+"""What a party tells its own user while it runs. Only public notes reach anyone else."""
 
 import sys
 from collections.abc import Callable
@@ -8,9 +8,10 @@ from pparm_smc.util.text import printable
 
 
 class Note(NamedTuple):
-    """A line that is worth keeping."""
+    """A line that is worth keeping. A public one follows from what all parties know."""
 
     text: str
+    is_public: bool = False
 
 
 class Progress(NamedTuple):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pparm_smc.net import link_pb2 as pparm__smc_dot_net_dot_link__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pparm_smc/net/party.proto\x12\x08pparm.v1\x1a\x18pparm_smc/net/link.proto\"\x8f\x01\n\x0b\x44\x65scription\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x31\n\x06roster\x18\x02 \x03(\x0b\x32!.pparm.v1.Description.RosterEntry\x12\r\n\x05\x63lock\x18\x03 \x01(\x01\x1a-\n\x0bRosterEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"\x99\x02\n\x05Order\x12%\n\x07propose\x18\x01 \x01(\x0b\x32\x12.pparm.v1.ProposalH\x00\x12\"\n\x07\x63onsent\x18\t \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\"\n\x07reserve\x18\x02 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\"\n\x07\x63onnect\x18\x08 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12 \n\x05start\x18\x04 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\theartbeat\x18\x06 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12!\n\x06\x63\x61ncel\x18\x07 \x01(\x0b\x32\x0f.pparm.v1.AbortH\x00\x42\x06\n\x04kindJ\x04\x08\x03\x10\x04J\x04\x08\x05\x10\x06\"\xa6\x01\n\x08Proposal\x12\n\n\x02id\x18\x01 \x01(\x0c\x12*\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x15.pparm.v1.Description\x12\x0b\n\x03job\x18\x03 \x01(\x0c\x12\x0f\n\x07timeout\x18\x04 \x01(\x01\x12\x0f\n\x07latency\x18\x05 \x01(\x01\x12\x11\n\tbandwidth\x18\x06 \x01(\x01\x12\x0f\n\x07purpose\x18\x07 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x08 \x01(\t\"\x94\x03\n\x05Reply\x12$\n\x07\x61llowed\x18\x01 \x01(\x0b\x32\x11.pparm.v1.AllowedH\x00\x12$\n\tconsented\x18\x0c \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\x1f\n\x04turn\x18\x08 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12 \n\x05ready\x18\t \x01(\x0b\x32\x0f.pparm.v1.ReadyH\x00\x12$\n\tconnected\x18\x0b \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12#\n\x08\x66inished\x18\r \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\x07pending\x18\n \x01(\x0b\x32\x11.pparm.v1.PendingH\x00\x12$\n\theartbeat\x18\x03 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x11.pparm.v1.FailureH\x00\x12\x0e\n\x04\x63ost\x18\x05 \x01(\x0cH\x00\x12\x0f\n\x05\x65vent\x18\x06 \x01(\x0cH\x00\x12\x10\n\x06result\x18\x07 \x01(\x0cH\x00\x42\x06\n\x04kindJ\x04\x08\x02\x10\x03\"\x1a\n\x07\x41llowed\x12\x0f\n\x07\x61pplied\x18\x01 \x03(\t\"\x18\n\x05Ready\x12\x0f\n\x07\x62\x61lance\x18\x01 \x01(\x0c\" \n\x07Pending\x12\x15\n\rdenied_before\x18\x01 \x01(\x08\"Z\n\x07\x46\x61ilure\x12\x1e\n\x05\x61\x62ort\x18\x01 \x01(\x0b\x32\x0f.pparm.v1.Abort\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x11\n\tbad_input\x18\x04 \x01(\x08\x32h\n\x05Party\x12\x32\n\x08\x44\x65scribe\x12\x0f.pparm.v1.Empty\x1a\x15.pparm.v1.Description\x12+\n\x03Run\x12\x0f.pparm.v1.Order\x1a\x0f.pparm.v1.Reply(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19pparm_smc/net/party.proto\x12\x08pparm.v1\x1a\x18pparm_smc/net/link.proto\"\xee\x01\n\x0b\x44\x65scription\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x31\n\x06roster\x18\x02 \x03(\x0b\x32!.pparm.v1.Description.RosterEntry\x12\r\n\x05\x63lock\x18\x03 \x01(\x01\x12/\n\x05roles\x18\x04 \x03(\x0b\x32 .pparm.v1.Description.RolesEntry\x1a-\n\x0bRosterEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\x1a,\n\nRolesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x99\x02\n\x05Order\x12%\n\x07propose\x18\x01 \x01(\x0b\x32\x12.pparm.v1.ProposalH\x00\x12\"\n\x07\x63onsent\x18\t \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\"\n\x07reserve\x18\x02 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\"\n\x07\x63onnect\x18\x08 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12 \n\x05start\x18\x04 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\theartbeat\x18\x06 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12!\n\x06\x63\x61ncel\x18\x07 \x01(\x0b\x32\x0f.pparm.v1.AbortH\x00\x42\x06\n\x04kindJ\x04\x08\x03\x10\x04J\x04\x08\x05\x10\x06\"\xb9\x01\n\x08Proposal\x12\n\n\x02id\x18\x01 \x01(\x0c\x12*\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x15.pparm.v1.Description\x12\x0b\n\x03job\x18\x03 \x01(\x0c\x12\x0f\n\x07timeout\x18\x04 \x01(\x01\x12\x0f\n\x07latency\x18\x05 \x01(\x01\x12\x11\n\tbandwidth\x18\x06 \x01(\x01\x12\x0f\n\x07purpose\x18\x07 \x01(\t\x12\x0f\n\x07\x64\x61taset\x18\x08 \x01(\t\x12\x11\n\tis_subset\x18\t \x01(\x08\"\x94\x03\n\x05Reply\x12$\n\x07\x61llowed\x18\x01 \x01(\x0b\x32\x11.pparm.v1.AllowedH\x00\x12$\n\tconsented\x18\x0c \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12\x1f\n\x04turn\x18\x08 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12 \n\x05ready\x18\t \x01(\x0b\x32\x0f.pparm.v1.ReadyH\x00\x12$\n\tconnected\x18\x0b \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12#\n\x08\x66inished\x18\r \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\x07pending\x18\n \x01(\x0b\x32\x11.pparm.v1.PendingH\x00\x12$\n\theartbeat\x18\x03 \x01(\x0b\x32\x0f.pparm.v1.EmptyH\x00\x12$\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x11.pparm.v1.FailureH\x00\x12\x0e\n\x04\x63ost\x18\x05 \x01(\x0cH\x00\x12\x0f\n\x05\x65vent\x18\x06 \x01(\x0cH\x00\x12\x10\n\x06result\x18\x07 \x01(\x0cH\x00\x42\x06\n\x04kindJ\x04\x08\x02\x10\x03\"\x1a\n\x07\x41llowed\x12\x0f\n\x07\x61pplied\x18\x01 \x03(\t\"\x18\n\x05Ready\x12\x0f\n\x07\x62\x61lance\x18\x01 \x01(\x0c\" \n\x07Pending\x12\x15\n\rdenied_before\x18\x01 \x01(\x08\"Z\n\x07\x46\x61ilure\x12\x1e\n\x05\x61\x62ort\x18\x01 \x01(\x0b\x32\x0f.pparm.v1.Abort\x12\x0c\n\x04rule\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x11\n\tbad_input\x18\x04 \x01(\x08\x32h\n\x05Party\x12\x32\n\x08\x44\x65scribe\x12\x0f.pparm.v1.Empty\x1a\x15.pparm.v1.Description\x12+\n\x03Run\x12\x0f.pparm.v1.Order\x1a\x0f.pparm.v1.Reply(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,24 +34,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DESCRIPTION_ROSTERENTRY']._loaded_options = None
   _globals['_DESCRIPTION_ROSTERENTRY']._serialized_options = b'8\001'
+  _globals['_DESCRIPTION_ROLESENTRY']._loaded_options = None
+  _globals['_DESCRIPTION_ROLESENTRY']._serialized_options = b'8\001'
   _globals['_DESCRIPTION']._serialized_start=66
-  _globals['_DESCRIPTION']._serialized_end=209
-  _globals['_DESCRIPTION_ROSTERENTRY']._serialized_start=164
-  _globals['_DESCRIPTION_ROSTERENTRY']._serialized_end=209
-  _globals['_ORDER']._serialized_start=212
-  _globals['_ORDER']._serialized_end=493
-  _globals['_PROPOSAL']._serialized_start=496
-  _globals['_PROPOSAL']._serialized_end=662
-  _globals['_REPLY']._serialized_start=665
-  _globals['_REPLY']._serialized_end=1069
-  _globals['_ALLOWED']._serialized_start=1071
-  _globals['_ALLOWED']._serialized_end=1097
-  _globals['_READY']._serialized_start=1099
-  _globals['_READY']._serialized_end=1123
-  _globals['_PENDING']._serialized_start=1125
-  _globals['_PENDING']._serialized_end=1157
-  _globals['_FAILURE']._serialized_start=1159
-  _globals['_FAILURE']._serialized_end=1249
-  _globals['_PARTY']._serialized_start=1251
-  _globals['_PARTY']._serialized_end=1355
+  _globals['_DESCRIPTION']._serialized_end=304
+  _globals['_DESCRIPTION_ROSTERENTRY']._serialized_start=213
+  _globals['_DESCRIPTION_ROSTERENTRY']._serialized_end=258
+  _globals['_DESCRIPTION_ROLESENTRY']._serialized_start=260
+  _globals['_DESCRIPTION_ROLESENTRY']._serialized_end=304
+  _globals['_ORDER']._serialized_start=307
+  _globals['_ORDER']._serialized_end=588
+  _globals['_PROPOSAL']._serialized_start=591
+  _globals['_PROPOSAL']._serialized_end=776
+  _globals['_REPLY']._serialized_start=779
+  _globals['_REPLY']._serialized_end=1183
+  _globals['_ALLOWED']._serialized_start=1185
+  _globals['_ALLOWED']._serialized_end=1211
+  _globals['_READY']._serialized_start=1213
+  _globals['_READY']._serialized_end=1237
+  _globals['_PENDING']._serialized_start=1239
+  _globals['_PENDING']._serialized_end=1271
+  _globals['_FAILURE']._serialized_start=1273
+  _globals['_FAILURE']._serialized_end=1363
+  _globals['_PARTY']._serialized_start=1365
+  _globals['_PARTY']._serialized_end=1469
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Description(_message.Message):
-    __slots__ = ("version", "roster", "clock")
+    __slots__ = ("version", "roster", "clock", "roles")
     class RosterEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -15,13 +15,22 @@ class Description(_message.Message):
         key: str
         value: bytes
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    class RolesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     VERSION_FIELD_NUMBER: _ClassVar[int]
     ROSTER_FIELD_NUMBER: _ClassVar[int]
     CLOCK_FIELD_NUMBER: _ClassVar[int]
+    ROLES_FIELD_NUMBER: _ClassVar[int]
     version: str
     roster: _containers.ScalarMap[str, bytes]
     clock: float
-    def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ..., clock: _Optional[float] = ...) -> None: ...
+    roles: _containers.ScalarMap[str, str]
+    def __init__(self, version: _Optional[str] = ..., roster: _Optional[_Mapping[str, bytes]] = ..., clock: _Optional[float] = ..., roles: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Order(_message.Message):
     __slots__ = ("propose", "consent", "reserve", "connect", "start", "heartbeat", "cancel")
@@ -42,7 +51,7 @@ class Order(_message.Message):
     def __init__(self, propose: _Optional[_Union[Proposal, _Mapping]] = ..., consent: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., reserve: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., connect: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., start: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., heartbeat: _Optional[_Union[_link_pb2.Empty, _Mapping]] = ..., cancel: _Optional[_Union[_link_pb2.Abort, _Mapping]] = ...) -> None: ...
 
 class Proposal(_message.Message):
-    __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth", "purpose", "dataset")
+    __slots__ = ("id", "description", "job", "timeout", "latency", "bandwidth", "purpose", "dataset", "is_subset")
     ID_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +60,7 @@ class Proposal(_message.Message):
     BANDWIDTH_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
     DATASET_FIELD_NUMBER: _ClassVar[int]
+    IS_SUBSET_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     description: Description
     job: bytes
@@ -59,7 +69,8 @@ class Proposal(_message.Message):
     bandwidth: float
     purpose: str
     dataset: str
-    def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ..., purpose: _Optional[str] = ..., dataset: _Optional[str] = ...) -> None: ...
+    is_subset: bool
+    def __init__(self, id: _Optional[bytes] = ..., description: _Optional[_Union[Description, _Mapping]] = ..., job: _Optional[bytes] = ..., timeout: _Optional[float] = ..., latency: _Optional[float] = ..., bandwidth: _Optional[float] = ..., purpose: _Optional[str] = ..., dataset: _Optional[str] = ..., is_subset: bool = ...) -> None: ...
 
 class Reply(_message.Message):
     __slots__ = ("allowed", "consented", "turn", "ready", "connected", "finished", "pending", "heartbeat", "failure", "cost", "event", "result")

@@ -96,6 +96,7 @@ async def check_columns(party: Party, session: Session | None = None) -> None:
     session = session or await party.session()
     firsts = [int(has_columns.argmax()), 0]
     in_columns, in_bins = await differ_from(session, "differ", mine, firsts)
+    in_bins[len(party.owners) :] = False
     faults = [
         ("have other columns", "Make the headers agree, or choose some with --columns"),
         ("have other bins", "Give all parties the same --bins"),

@@ -133,7 +133,7 @@ class _LookedUp(ItemCandidates):
                 "spellings",
             )
         keys, names, counts = _entries(party, commonest)
-        nominated = counts * net.size >= least
+        nominated = counts * len(party.owners) >= least
         release.declare(
             "the most distinct items, and the most locally common items, that any party has, each "
             "rounded up to a power of four"
@@ -143,12 +143,13 @@ class _LookedUp(ItemCandidates):
         with net.phase("lookup", 1):
             sizes = [len(keys), int(nominated.sum())]
             most, most_nominated = await agree_bounds(session, "sizes", sizes, MAX_DISTINCT_ITEMS)
-            layout = OkvsLayout.plan(session.gates, most, most_nominated, goal.transactions)
+            total, for_top = goal.transactions, party.job.top is not None
+            layout = OkvsLayout.plan(session.gates, most, most_nominated, total, for_top)
             lookup = await look_up(session, layout, keys, counts, nominated)
         return cls(party, session, lookup, names, most_nominated, commonest)
 
     async def sums(self) -> SharedSums:
-        return self.lookup.sums
+        return await self.lookup.distinct_sums(self.session)
 
     async def reaching(self, min_count: int) -> FrequentItems:
         party, session, net, release = self.party, self.session, self.party.net, self.party.release

@@ -27,7 +27,7 @@ class ItemCandidates(ABC):
     """
 
     async def sums(self) -> SharedSums:
-        """Their counts in the gates, for the top K. An item may be there more than once."""
+        """Their counts in the gates, for the top K."""
         raise NotImplementedError
 
     @abstractmethod

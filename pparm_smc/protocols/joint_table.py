@@ -79,6 +79,7 @@ class JointTable:
     baskets: Baskets
     alignment: Alignment
     inner: bool
+    owners: range
 
     @classmethod
     def of(cls, party: Party, alignment: Alignment) -> "JointTable":
@@ -96,8 +97,9 @@ class JointTable:
                 "written differently, as with a prefix, or come from different columns: see --id"
                 + (", and drop --match exact" if party.job.match == "exact" else "")
             )
-        same_ids = set(overlaps) <= {tuple(net.parties)}
-        table = cls(net, party.baskets, alignment, party.job.join == "inner" and not same_ids)
+        same_ids = set(overlaps) <= {tuple(party.owners)}
+        inner = party.job.join == "inner" and not same_ids
+        table = cls(net, party.baskets, alignment, inner, party.owners)
         if not same_ids and net.me == 0:
             net.report(Note(f"ids by who has them: {overlaps_in_words(table.overlaps)}"))
         return table
@@ -121,15 +123,15 @@ class JointTable:
         if self.inner:
             present = np.zeros((1, rows), np.bool_)
             present[0, positions] = True
-            own = np.concatenate([own, bits.pack(present)])
-            owner = [*owner, *self.net.parties]
+            own = np.concatenate([own, bits.pack(present)]) if self.net.me in self.owners else own
+            owner = [*owner, *self.owners]
         return Columns(self.net.me, rows, np.array(owner, np.intp), own)
 
     def itemsets(self, columns: Columns, candidates: Candidates) -> Candidates:
         """What to multiply for each candidate."""
         if not self.inner:
             return candidates
-        presence = np.arange(len(columns.owner) - self.net.size, len(columns.owner), dtype=np.int32)
+        presence = np.arange(len(columns.owner), dtype=np.int32)[-len(self.owners) :]
         return np.hstack([candidates, np.tile(presence, (len(candidates), 1))])
 
     def _bitmaps(self, names: Sequence[str]) -> Words:

@@ -57,6 +57,11 @@ class Party:
         assert isinstance(self.data, Baskets)
         return self.data
 
+    @property
+    def owners(self) -> range:
+        """The parties that have data. A helper comes after them, with no records."""
+        return range(self.net.size - self.job.helpers)
+
     @cached_property
     def catalog(self) -> list[str]:
         """The public items of a job with a catalog: with their ancestors, less the excluded."""

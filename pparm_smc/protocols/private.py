@@ -71,9 +71,9 @@ async def mine(party: Party) -> Findings:
         sums: NoisySums = HorizontalSums(session, accountant, domain, party.data, names)
     else:
         party, held = await _find_names(party, session, accountant, warnings)
-        table, dummy_rows = await _align(party, session, net.size, accountant, warnings)
+        table, dummy_rows = await _align(party, session, accountant, warnings)
         names = [name for its_names in held for name in its_names]
-        owner = np.repeat(net.parties, list(map(len, held)))
+        owner = np.repeat(party.owners, list(map(len, held)))
         scale = _joint_scale(accountant.budget, net.size - job.collusion)
         domain = Domain(net.size, job.collusion, len(names), owner, table.inner, scale)
         sums = VerticalSums(session, accountant, domain, table, names, dummy_rows)
@@ -107,13 +107,14 @@ async def mine(party: Party) -> Findings:
 
 
 async def _align(
-    party: Party, session: Session, owners: int, accountant: Accountant, warnings: list[str]
+    party: Party, session: Session, accountant: Accountant, warnings: list[str]
 ) -> tuple[JointTable, int]:
     """The joint table, and this party's share of its number of dummy rows.
 
-    Parties beyond the first `owners` are helpers. They pay as the owners do, and bring no dummies.
+    A helper pays as the owners do, and brings no dummies.
     """
-    net, baskets, is_owner = party.net, party.baskets, party.net.me < owners
+    net, baskets, owners = party.net, party.baskets, len(party.owners)
+    is_owner = net.me < owners
     failure = accountant.budget.failure / _FAILING_STEPS
     if not await tell_helpers(net, owners, "has ids", baskets.ids is not None):
         # One file was split, so every owner has every row, and knows that the others do. Dummy
@@ -127,7 +128,7 @@ async def _align(
             rows += sum(map(int, told))
         rows = await tell_helpers(net, owners, "records", rows)
         alignment = Alignment(rows, np.arange(len(baskets)), overlaps={})
-        return JointTable(net, baskets, alignment, inner=False), mine
+        return JointTable(net, baskets, alignment, False, party.owners), mine
 
     net.report(Progress("aligning records"))
     dummies = DummyIds(accountant, failure, net.me if is_owner else None, owners)
@@ -145,7 +146,8 @@ async def _align(
             "have, check that they write their ids alike."
         )
     alignment = joined._replace(positions=joined.positions[: len(baskets)])
-    return JointTable(net, baskets, alignment, party.job.join == "inner"), dummies.rows
+    table = JointTable(net, baskets, alignment, party.job.join == "inner", party.owners)
+    return table, dummies.rows
 
 
 async def _find_names(
@@ -157,7 +159,7 @@ async def _find_names(
     Who holds an item is as private as the item, so with a catalog every owner counts all of it.
     """
     net, job = party.net, party.job
-    holders = net.size if job.partition == "vertical" else 1
+    holders = len(party.owners) if job.partition == "vertical" else 1
     if job.catalog is not None:
         return party, [party.catalog] * holders
     net.report(Progress("finding the common items"))
@@ -175,7 +177,7 @@ async def _find_names(
             if holders == 1:
                 found = [await unite_names(session, mine, _EXPECTED_NAMES)]
             else:
-                found = await broadcast_names(net, "names", mine)
+                found = (await broadcast_names(net, "names", mine))[:holders]
             known = [old.union(new) for old, new in zip(known, found, strict=True)]
     if job.match == "exact":
         return party, list(map(sorted, known))

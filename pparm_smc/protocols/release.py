@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.errors import PublicLimitError, RefusedError
-from pparm_smc.job.spec import Job
+from pparm_smc.job.spec import Job, hides_by_default
 from pparm_smc.job.thresholds import minimum_count, simplest_ratio
 from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
 from pparm_smc.mining.apriori import Verdict
@@ -78,6 +78,8 @@ class Release:
         self._floor = 1
         self._hidden: list[Elements] = []  # shares of each frequent itemset's count
         net.declared = set()
+        if job.helper:
+            self.declare(f"to the helper {net.names[-1]}, all that follows, as to the owners")
 
     def declare(self, sentence: str, *labels: str) -> None:
         """Say what is about to be opened, and under which labels."""
@@ -193,7 +195,7 @@ class Release:
         return simplest_ratio(self._job.min_confidence, self._goal.transactions)
 
     def _declare_subtraction(self, what: str) -> None:
-        parties = self._net.size
-        if self._job.partition == "horizontal" and self._job.collusion == parties - 1:
-            who = "the other party" if parties == 2 else "all the other parties together"
+        owners = self._net.size - self._job.helpers
+        if hides_by_default(self._job.partition, owners, self._job.collusion):
+            who = "the other party" if owners == 2 else "all the other parties together"
             self.declare(f"of each party, to {who}, by subtraction: {what}")

@@ -28,19 +28,24 @@ if TYPE_CHECKING:  # the launcher imports this module, and needs no network
 async def take_part(
     net: "Network", job: Job, load: Callable[[], Records], release: Release
 ) -> Findings:
-    """Check that all have the same job, read this party's data, and run the job's protocol."""
+    """Check that all have the same job, read this party's data, and run the job's protocol.
+
+    A helper takes part as an owner with no records would, and never calls `load`.
+    """
+    is_owner = net.me < net.size - job.helpers
     await _agree(net, job)
     if job.top and job.epsilon is None:
         await release.agree_floor()
     net.report(Progress("reading"))
     with net.phase("read"):
-        records, owner = load(), None
+        records, owner = load() if is_owner else Baskets.of([]), None
         if job.partition == "vertical":
             assert isinstance(records, Baskets)
             if job.where:
                 await agreement.check_conditions(net, release, job, records.filtered_by)
             records, owner = agreement.with_loose_ids(job, records), net.names[net.me]
-        records = prepared(job, records, owner, lambda text: net.report(Note(text)))
+        if is_owner:
+            records = prepared(job, records, owner, lambda text: net.report(Note(text)))
     if not job.protocol.full_guarantee:
         # These open the result in ways of their own, and more besides.
         release.declare_transactions()
@@ -53,7 +58,8 @@ async def take_part(
     findings = await mine(Party(net, job, records, release))
     if not isinstance(findings, Findings):
         raise InputError(f"{job.protocol.name} must return what `party.search` gives")
-    if (frequent := findings.itemsets.names) and not _holds_any(net, job, records, frequent):
+    frequent = findings.itemsets.names
+    if is_owner and frequent and not _holds_any(net, job, records, frequent):
         net.report(
             Note("it holds none of the frequent items; if it should, see how its file is read")
         )
@@ -97,6 +103,7 @@ def make_result(
     findings: Findings,
     cost: dict[str, Any],
 ) -> Result:
+    """`parties` are the owners."""
     result = Result(
         found=findings.itemsets,
         found_rules=findings.rules,

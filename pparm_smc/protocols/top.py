@@ -77,7 +77,7 @@ async def find_top(party: Party, session: Session, goal: Goal, find_items: FindI
 
 def _items_at_once(allowance: int, above_all: int) -> int:
     """Longer itemsets need some of the room for doubt."""
-    return 2 * allowance // 3
+    return allowance // 2
 
 
 class _Counted:

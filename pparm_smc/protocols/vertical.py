@@ -65,9 +65,8 @@ async def join_records(party: Party, session: Session) -> JointTable:
     net.report(Progress("aligning records"))
     party.release.declare(OVERLAPS, *ALIGNMENT_LABELS)
     with net.phase("alignment"):
-        alignment = await align(
-            session, range(len(baskets)) if baskets.ids is None else baskets.ids
-        )
+        ids = range(len(baskets)) if baskets.ids is None else baskets.ids
+        alignment = await align(session, ids, len(party.owners))
     return JointTable.of(party, alignment)
 
 
@@ -136,9 +135,9 @@ class _Unnamed(ItemCandidates):
         target_counts, bound = await _agree_sizes(party, session, len(targets), len(others))
 
         # Ancestors come first, then each party's targets, then each party's other items.
-        owners = np.concatenate([np.repeat(net.parties, n) for n in (target_counts, bound)])
-        holders = [tuple(net.parties)] * len(ancestors) + [(owner,) for owner in owners.tolist()]
-        mine = [*ancestors, *targets, *others]
+        owners = np.concatenate([np.repeat(party.owners, n) for n in (target_counts, bound)])
+        holders = [tuple(party.owners)] * len(ancestors) + [(owner,) for owner in owners.tolist()]
+        mine = [*ancestors, *targets, *others] if net.me in party.owners else []
         own = np.flatnonzero([net.me in its for its in holders])[: len(mine)]
         name_of = dict(zip(own.tolist(), mine, strict=True))
         alone = np.arange(len(holders), dtype=np.int32)
@@ -196,10 +195,10 @@ async def _agree_sizes(
     )
     (bound,) = await agree_bounds(session, "sizes", [others], MAX_DISTINCT_ITEMS)
     if not party.job.target:
-        return [0] * net.size, bound
+        return [0] * len(party.owners), bound
     release.declare("how many locally frequent targets each party has", "targets")
     told = await net.broadcast("targets", np.array(targets, np.uint32))
-    counts = net.opened("targets", list(map(int, told)))
+    counts = net.opened("targets", [int(told[owner]) for owner in party.owners])
     with public_limits():
-        check_candidates(sum(counts) * net.size * bound, 2)
+        check_candidates(sum(counts) * len(counts) * bound, 2)
     return counts, bound

@@ -48,10 +48,9 @@ class ServedParties:
 
     def __init__(self, folder: Path, holdings: ExperimentData | None, dataset: str | None):
         from pparm_smc.runtime.service.config.folder import Folder
+        from pparm_smc.runtime.service.roles import Roles
 
-        party = Folder.open(folder)
-        party.check_peers()
-        self.roster = list(party.names)
+        self.roster = Roles.choose(Folder.open(folder)).owners
         self._folder, self._holdings, self._dataset = folder, holdings, dataset
 
     def names(self, parties: int) -> list[str]:

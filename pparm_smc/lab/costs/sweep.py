@@ -45,6 +45,8 @@ class Setting(SimpleNamespace):
         own = {name: value for name, value in options.items() if name not in foreign} | self.of(Job)
         if self.epsilon is None:
             own["delta"] = None
+        if protocol.backend != "shamir":  # so that it can be set beside the job with a helper
+            own["helper"] = None
         return make_job(self.parties, protocol=protocol, **own)
 
 
@@ -81,7 +83,8 @@ def make_settings(
     values = [lists[name] or [getattr(LinkSettings, name, None)] for name in AXES]
     settings: dict[tuple[Any, ...], tuple[Protocol, Setting]] = {}
     for asked, parties, *rest in product(chosen, *values):
-        protocol = asked or default_protocol(parties, collusion or default_collusion(parties))
+        everyone = parties + bool(options.get("helper"))
+        protocol = asked or default_protocol(everyone, collusion or default_collusion(everyone))
         point = dict(zip(AXES, [parties, *rest], strict=True))
         settings[protocol, parties, *rest] = protocol, Setting(protocol=protocol.name, **point)
         if len(settings) > MAX_SETTINGS:

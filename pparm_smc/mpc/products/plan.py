@@ -47,7 +47,8 @@ class Columns:
         return count_common(self.bitmaps, self._own_rows().take(itemsets))
 
     def _own_rows(self) -> Nodes:
-        return np.cumsum(self.owner == self.me) - 1
+        rows: Nodes = np.cumsum(self.owner == self.me) - 1
+        return rows
 
 
 class Pairs(NamedTuple):

@@ -9,7 +9,7 @@ added up and compared in the gates, and the party that asked gets one bit for ea
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, compress
 from typing import NamedTuple
 
@@ -45,16 +45,20 @@ class OkvsLayout:
     mask_bytes: int
     check_bits: int
     count_bits: int
+    marks_asked: bool = False  # in the top bit of each count
 
     @classmethod
-    def plan(cls, gates: Gates, most_items: int, most_queries: int, total: int) -> "OkvsLayout":
+    def plan(
+        cls, gates: Gates, most_items: int, most_queries: int, total: int, marks_asked: bool = False
+    ) -> "OkvsLayout":
         """The fastest layout. Fewer buckets need less padding, but larger matrices."""
         choices = [1]
         if most_items > _MOST_IN_A_SINGLE_BUCKET:
             choices = [most_items // load for load in _MEAN_LOADS]
-        sizes = gates.net.size, most_items, most_queries, total
+        sizes = gates.net.size, most_items, most_queries, max(total, 1) << marks_asked
         layouts = [cls._with(buckets, *sizes) for buckets in choices]
-        return min(layouts, key=lambda layout: layout.estimate(gates))
+        fastest = min(layouts, key=lambda layout: layout.estimate(gates))
+        return replace(fastest, marks_asked=marks_asked)
 
     @classmethod
     def _with(
@@ -90,6 +94,17 @@ class Lookup(NamedTuple):
     sums: SharedSums
     places: NDArray[np.intp]  # for each position in this party's row, its name, or else -1
     names: Sequence[str]
+    is_first: Shared | None  # which queries no earlier party has asked too
+
+    async def distinct_sums(self, session: Session) -> SharedSums:
+        """The same with each name once, so that counting them does not tell how many asked.
+
+        It needs a layout that `marks_asked`. Reveals: nothing. Rounds: 1.
+        """
+        assert self.is_first is not None
+        both = np.stack(self.sums.addends, axis=1)
+        kept = await session.gates.and_(both, self.is_first[:, None, None])
+        return SharedSums(list(np.moveaxis(kept, 1, 0)))
 
     async def reaching(self, session: Session, threshold: int) -> NDArray[np.bool_]:
         """Mark those of this party's asked names whose joint counts reach `threshold`.
@@ -131,7 +146,9 @@ async def look_up(
     # Empty places hold -1, so they pick this last row: a zero mask, which finds a count of zero.
     masks = np.concatenate([masks, np.zeros((1, layout.mask_bytes), np.uint8)])
     values = np.zeros((len(masks), 16), np.uint8)
-    values.view(np.int64)[:-1, 0] = counts
+    values.view(np.int64)[:-1, 0] = counts + (asked & layout.marks_asked) * 2 ** (
+        layout.count_bits - 1
+    )
     values = values[:, : layout.value_bytes]
 
     # A block is several buckets or, with many parties, some of one bucket's queries.
@@ -148,20 +165,27 @@ async def look_up(
             queries = queried[block, part]
             found.append(await _joint_counts(session, layout, masks[queries], matrices))
             places.append(np.pad(queries.reshape(-1), (0, -queries.size % 64), constant_values=-1))
-    addends = [np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)]
-    return Lookup(SharedSums(addends), np.concatenate(places), names)
+    left, right, *marks = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
+    is_first = marks[0] if marks else None
+    return Lookup(SharedSums([left, right]), np.concatenate(places), names, is_first)
 
 
 async def _joint_counts(
     session: Session, layout: OkvsLayout, masks: Octets, matrices: Octets
 ) -> Sequence[Shared]:
-    gates = session.gates
+    """Two addends of each query's joint count, and with `marks_asked` whether it is the first."""
+    gates, marks = session.gates, []
     width = layout.count_bits
     found = await gates.matrix_products(masks, matrices, width + layout.check_bits)
     is_stored = await all_of(gates, gates.invert(found[:, width:]))
     counts = await gates.and_(found[:, :width], is_stored[:, None])
+    if layout.marks_asked:
+        parties = np.arange(session.net.size)
+        is_earlier = np.negative(np.less.outer(parties, parties).astype(np.uint64))[:, :, None]
+        marks.append(await all_of(gates, gates.invert(counts[:, -1] & is_earlier)))
+        counts = counts[:, :-1]
     counts = np.concatenate([counts, np.zeros_like(counts[:, :1])], axis=1)  # room for a sign
-    return await leave_two(gates, list(np.moveaxis(counts, 2, 0)))
+    return [*await leave_two(gates, list(np.moveaxis(counts, 2, 0))), *marks]
 
 
 def _hash(salt: bytes, names: Sequence[str], layout: OkvsLayout) -> tuple[NDArray[np.intp], Octets]:

@@ -6,6 +6,10 @@ Imports nothing heavy.
 import hashlib
 import ssl
 from dataclasses import dataclass, field
+from typing import Literal
+
+# An owner has data, and gets results. A helper only computes. An analyst only asks and gets them.
+Role = Literal["owner", "helper", "analyst"]
 
 # Every certificate has this one host name, so that an identity is not tied to an address.
 AUTHORITY = "party.pparm.invalid"
@@ -13,11 +17,12 @@ AUTHORITY = "party.pparm.invalid"
 
 @dataclass(frozen=True)
 class Card:
-    """What the others know of a party. The certificate is PEM."""
+    """What the others know of a party. The certificate is PEM. An analyst needs no address."""
 
     name: str
     address: str
     certificate: bytes
+    role: Role = "owner"
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,17 @@ if TYPE_CHECKING:  # the launcher imports this module, and needs no network
 async def mine_locally(
     net: "Network", assignment: tuple[Job, Source | Baskets | None]
 ) -> Findings | None:
-    """The data is a file that only this party opens, or its baskets. A dealer has none.
+    """The data is a file that only this party opens, or its baskets, or None.
 
     All parties find the same, so only the first hands it back.
     """
     job, data = assignment
-    if data is None:
+    if data is None and job.protocol.dealer:
         await deal(net, job)
         return None
 
     def load() -> Records:
+        assert data is not None
         if isinstance(data, Baskets):
             return data
         if data.dask and job.partition == "horizontal":

@@ -51,22 +51,30 @@ def check_party(path: Path) -> Iterator[Diagnosis]:
     except PparmError as error:
         yield Diagnosis("problem", "folder", str(error))
         return
+    if folder.settings.role != "analyst":
+        yield from _check_serving(folder)
+    for card in folder.roster:
+        role = "" if card.role == "owner" else f", the {card.role}"
+        yield _diagnose(f"card of {card.name}{role}", partial(_card, card))
+    if folder.settings.role != "analyst":
+        yield _diagnose("service", partial(_service, folder))
+    peers = [card for card in folder.roster if card.name != folder.name and card.role != "analyst"]
+    if not peers:
+        yield _diagnose("peers", folder.check_peers)
+    with ThreadPoolExecutor(len(folder.roster)) as pool:
+        yield from pool.map(lambda card: _diagnose(card.name, partial(_peer, folder, card)), peers)
+
+
+def _check_serving(folder: Folder) -> Iterator[Diagnosis]:
     yield _diagnose("policy", partial(_policy, folder))
     for name, dataset in folder.datasets.items():
         yield _diagnose("data" if name is None else f"data set {name}", partial(_data, dataset))
     yield _diagnose("disk", partial(_disk, folder))
     yield _diagnose("audit log", partial(_audit, folder))
-    yield _diagnose("budget", partial(_budget, folder))
-    yield _diagnose("requests", partial(_requests, folder))
+    if folder.settings.role == "owner":
+        yield _diagnose("budget", partial(_budget, folder))
+        yield _diagnose("requests", partial(_requests, folder))
     yield _diagnose("format", partial(_format, folder))
-    for card in folder.roster:
-        yield _diagnose(f"card of {card.name}", partial(_card, card))
-    yield _diagnose("service", partial(_service, folder))
-    peers = [card for card in folder.roster if card.name != folder.name]
-    if not peers:
-        yield _diagnose("peers", folder.check_peers)
-    with ThreadPoolExecutor(len(folder.roster)) as pool:
-        yield from pool.map(lambda card: _diagnose(card.name, partial(_peer, folder, card)), peers)
 
 
 def _diagnose(subject: str, look: Callable[[], str | None]) -> Diagnosis:
@@ -86,6 +94,8 @@ def _policy(folder: Folder) -> str:
         listed = getattr(policy, rule)
         if isinstance(listed, list) and (unknown := sorted(set(listed) - set(known))):
             raise _WarningError(f"{rule} names {', '.join(unknown)}; there are {', '.join(known)}")
+    if folder.settings.role == "helper":
+        return "a helper has no data, and computes in the jobs that the owners allow"
     return (
         f"exact jobs {EXACT_IN_WORDS[policy.exact]}; a minimum count of at least "
         f"{policy.min_count:,}"
@@ -182,9 +192,13 @@ def _service(folder: Folder) -> str:
 
 def _peer(folder: Folder, card: Card) -> str:
     its, mine = describe(folder, card), folder.description()
-    for differ in (version_difference, roster_difference):
-        if difference := differ(its, mine, folder.name):
-            raise PeerError(card.name, difference)
+    # Only those whom an analyst asks need its card, and this party has answered.
+    taking_part = folder.description([*folder.with_role("owner"), *folder.with_role("helper")])
+    analysts = [name for name, role in its.roles.items() if role == "analyst"]
+    if difference := version_difference(its, mine, folder.name) or roster_difference(
+        its, taking_part, folder.name, analysts
+    ):
+        raise PeerError(card.name, difference)
     if abs(ahead := its.clock - time.time()) > _MOST_SECONDS_BETWEEN_CLOCKS:
         raise _WarningError(
             f"its clock is {abs(ahead) / 3600:,.1f} hours {'ahead of' if ahead > 0 else 'behind'} "

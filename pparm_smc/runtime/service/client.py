@@ -17,6 +17,7 @@ from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.costs import joint_cost
 from pparm_smc.runtime.service.handshake import submitter_side
 from pparm_smc.runtime.service.proposal import propose
+from pparm_smc.runtime.service.roles import Roles
 from pparm_smc.runtime.service.streams import ClientStreams
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _RULE = re.compile(rb'\n(\{"antecedent":.*\}),?')
 
 
 class EncodedResult:
-    """The own party's JSON as it wrote it, with everyone's cost and budget put in.
+    """An owner's JSON as it wrote it, with everyone's cost and budget put in.
 
     The JSON may take gigabytes, so it is never parsed or held whole. It has each of its members,
     itemsets and rules on a line of its own, and no name can hold a line break.
@@ -39,7 +40,7 @@ class EncodedResult:
         self.itemsets = self.rules = 0
         self.warnings: list[str] = []
         costs = {party.name: party.cost for party in parties.all if party.cost is not None}
-        self._members: dict[str, Any] = {"cost": joint_cost(seconds, costs, parties.own.name)}
+        self._members: dict[str, Any] = {"cost": joint_cost(seconds, costs, parties.submitter)}
         block, is_before_rules = b"", True
         for block in self._blocks():
             if is_before_rules:
@@ -90,17 +91,19 @@ def submit_job(
     listener: Listener,
     purpose: str = "",
     dataset: str | None = None,
+    roles: Roles | None = None,
 ) -> Iterator[EncodedResult]:
-    """The result comes from the folder's own party. The others send only their public costs."""
-    proposal = propose(folder, job, link, purpose, dataset)
+    """One owner sends the result: the folder's own party, if it has one. All send their costs."""
+    proposal = propose(folder, job, link, purpose, dataset, roles)
+    names = Roles.of(proposal.description).names
     started = time.perf_counter()
-    with closing(ClientStreams(folder, link, listener)) as parties:
+    with closing(ClientStreams(folder, names, link, listener)) as parties:
         try:
             submitter_side(parties, proposal, job.where or ())
         except PparmError as error:
             cause = parties.cancel(error)
             if parties.own.cost is None:
-                _check_cards(folder)
+                _check_cards(folder, [folder.name, *names])
                 raise cause from None
             # The protocol had ended at every party, so the result is whole.
             parties.report(Note(f"the cost is incomplete, as {cause}"))
@@ -115,10 +118,10 @@ def _value(key: str, block: bytes) -> slice | None:
     return slice(start + len(opening), end - 1)
 
 
-def _check_cards(folder: Folder) -> None:
+def _check_cards(folder: Folder, names: list[str]) -> None:
     """TLS does not say why it fails, and a bad key or an expired card would be the cause."""
     from pparm_smc.runtime.service.config.trust import check_dates
 
     folder.verify()
-    for card in folder.roster:
+    for card in folder.cards_of(names):
         check_dates(card)

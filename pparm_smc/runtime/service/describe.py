@@ -21,6 +21,8 @@ _LABEL_WIDTH = 12
 _OUTCOMES = {
     "refused": "was refused",
     "accepted": "started, and is running or was cut short",
+    "helping": "started, with this party as its helper",
+    "helped": "finished, with this party as its helper",
     "requested": "was not run, and left a request for approval",
 }
 
@@ -37,7 +39,10 @@ def request_lines(request: Request) -> Iterator[str]:
     ]
     if request.catalog_start:
         fields.append(("Catalog", f"begins {', '.join(map(list_entry, request.catalog_start))}"))
-    fields.append(("Parties", f"{', '.join(request.roster)}. Each of them gets the result."))
+    who = "Each of them"
+    if request.submitter not in request.roster:
+        who += f", and the analyst {request.submitter},"
+    fields.append(("Parties", f"{', '.join(request.roster)}. {who} gets the result."))
     if request.earlier_exact_jobs:
         roster = f"HAS CHANGED since an earlier exact job: {', '.join(request.roster_changes)}"
         data = {
@@ -74,7 +79,7 @@ def log_lines(log: dict[str, Any]) -> Iterator[str]:
         if "accepted" in entry:
             last_labels[entry.get("dataset")] = entry.get("data")
         if entry["event"] == "started" or "accepted" in entry:
-            fields.insert(0, ("Parties", parties))
+            fields.insert(0, ("Parties", ", ".join(entry.get("parties", ())) or parties))
         yield from _block(fields)
 
     budget = msgspec.convert(log["budget"], Balance)
@@ -245,7 +250,9 @@ def _outcome_fields(entry: Entry) -> Fields:
         found = f"{_count(entry['itemsets'], 'combination')} and {_count(entry['rules'], 'rule')}"
         fields += _several("Revealed", entry["revealed"])
         fields.append(("Result", f"{found}, in state/results/{entry['result']}"))
-    elif entry["event"] == "accepted":
+    elif entry["event"] == "helped":
+        fields += _several("Revealed", entry["revealed"])
+    elif entry["event"] in ("accepted", "helping"):
         fields.append(("Revealed", "at most what a finished job would"))
     else:
         at_most = [f"at most: {what}" for what in entry.get("revealed_at_most", [])]

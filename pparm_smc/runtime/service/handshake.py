@@ -1,7 +1,7 @@
 """How a submitted job gets from the proposal to the result, at the submitter and at each party.
 
-The submitter has one stream to every party, its own included. It sends five orders, and sends
-none before every party has answered the one before.
+The submitter has one stream to every party of the job, its own included. It sends five orders,
+and sends none before every party has answered the one before.
 
     order       each party                                          reply
     propose     checks the job against its policy, and says which

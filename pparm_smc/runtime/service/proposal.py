@@ -3,6 +3,7 @@
 import hashlib
 import math
 import secrets
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from pparm_smc.net.settings import SHORTEST_TIMEOUT, LinkSettings
 from pparm_smc.runtime.service.config.cards import check_name
 from pparm_smc.runtime.service.config.folder import Folder
 from pparm_smc.runtime.service.config.policy import refusal
+from pparm_smc.runtime.service.roles import Roles
 from pparm_smc.util.text import printable
 
 _ID_BYTES = 16
@@ -32,10 +34,12 @@ class Submission:
     link: LinkSettings
     purpose: str | None
     dataset: str | None
+    roles: Roles
 
     def link_id(self, submitter: str) -> bytes:
         """Parties that were told different things have different ids, and never connect."""
         agreed = [self.id, self.job.as_json(), self.link, submitter, self.purpose, self.dataset]
+        agreed.append(self.roles.names)
         return hashlib.sha256(msgspec.json.encode(agreed)).digest()
 
     def summary(self) -> dict[str, Any]:
@@ -50,14 +54,21 @@ class Submission:
             "id": self.id.hex(),
             "purpose": self.purpose,
             "dataset": self.dataset,
+            "parties": self.roles.names,
             "job": job,
             "link": asdict(self.link),
         }
 
 
 def propose(
-    folder: Folder, job: Job, link: LinkSettings, purpose: str = "", dataset: str | None = None
+    folder: Folder,
+    job: Job,
+    link: LinkSettings,
+    purpose: str = "",
+    dataset: str | None = None,
+    roles: Roles | None = None,
 ) -> Proposal:
+    roles = (roles or Roles.choose(folder)).for_job(job)
     if dataset is not None:
         if not isinstance(dataset, str):
             raise InputError(f"--dataset must be a name, not {dataset!r}")
@@ -75,7 +86,8 @@ def propose(
         raise LimitError(f"a submitted job's catalog may take {MAX_JOB_BYTES // 2**20} MB at most")
     return Proposal(
         id=secrets.token_bytes(_ID_BYTES),
-        description=folder.description(),
+        description=folder.description(roles.names),
+        is_subset=roles.is_subset,
         job=encoded,
         timeout=link.timeout,
         latency=link.latency,
@@ -89,23 +101,30 @@ def read_proposal(proposal: Proposal, me: str, mine: Description) -> Submission:
     """A job that could run with these parties, or else a `RefusedError`."""
     if difference := version_difference(mine, proposal.description, "the submitter"):
         raise refusal(me, "version", f"it {difference}")
-    if difference := roster_difference(mine, proposal.description, "the submitter"):
+    if difference := roster_problem(proposal, mine):
         raise refusal(me, "roster", f"it {difference}")
+    roles = Roles.of(proposal.description)
+    if sorted(roles.names) != sorted(proposal.description.roster) or me not in roles.names:
+        raise refusal(
+            me, "roster", "its parties must be owners and at most one helper, with this one"
+        )
     numbers = (proposal.timeout - SHORTEST_TIMEOUT, proposal.latency, proposal.bandwidth)
     if len(proposal.id) != _ID_BYTES or not all(0 <= number < math.inf for number in numbers):
         raise refusal(me, "job", "its id, timeout, latency or bandwidth is impossible")
     if len(proposal.purpose) > MAX_PURPOSE_CHARACTERS or not proposal.purpose.isprintable():
         raise refusal(me, "job", "its purpose is too long, or is not printable")
     try:
-        job = make_job(len(mine.roster), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
+        job = make_job(len(roles.owners), **msgspec.json.decode(proposal.job, type=dict[str, Any]))
         job.protocol.check_servable()
+        if bool(job.helper) != bool(roles.helper):
+            raise InputError("--helper does not fit its parties")
         if proposal.dataset:
             check_name(proposal.dataset, "a data set")
     except (InputError, UnicodeError, RecursionError, msgspec.DecodeError) as error:
         raise refusal(me, "job", _quote(str(error))) from error
     link = LinkSettings(proposal.timeout, proposal.latency, proposal.bandwidth or None)
     submission = Submission(
-        proposal.id, job, link, proposal.purpose or None, proposal.dataset or None
+        proposal.id, job, link, proposal.purpose or None, proposal.dataset or None, roles
     )
     # Even a refused job is logged, and an operator is shown every condition and item in full.
     if len(msgspec.json.encode(submission.summary())) > MAX_LOGGED_JOB_BYTES:
@@ -121,9 +140,23 @@ def version_difference(its: Description, other: Description, who: str) -> str | 
     return f"runs pparm-smc {_quote(its.version)}, and {who} runs {_quote(other.version)}"
 
 
-def roster_difference(its: Description, other: Description, who: str) -> str | None:
-    names, other_names = set(its.roster), set(other.roster)
-    changed = {name for name in names & other_names if its.roster[name] != other.roster[name]}
+def roster_problem(proposal: Proposal, mine: Description) -> str | None:
+    """A submitter may leave out a helper, but an owner only on purpose."""
+    spare = set(mine.roster if proposal.is_subset else mine.roles)
+    return roster_difference(mine, proposal.description, "the submitter", spare)
+
+
+def roster_difference(
+    its: Description, other: Description, who: str, spare: Collection[str] = ()
+) -> str | None:
+    """`who` may lack the `spare` cards."""
+    other_names = set(other.roster)
+    names = {name for name in its.roster if name in other_names or name not in spare}
+    changed = {
+        name
+        for name in names & other_names
+        if (its.roster[name], its.roles.get(name)) != (other.roster[name], other.roles.get(name))
+    }
     phrases = [
         phrase.format(_quote(", ".join(sorted(which))), who)
         for phrase, which in (

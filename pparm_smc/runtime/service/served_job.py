@@ -17,12 +17,14 @@ import msgspec
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.errors import InputError, PeerError, PparmError, RefusedError, RunError
 from pparm_smc.net.events import Event, Note
+from pparm_smc.net.grpc.identity import Card
 from pparm_smc.net.grpc.transport import GrpcTransport
 from pparm_smc.net.link_pb2 import Abort
 from pparm_smc.net.mailbox import Mailbox
 from pparm_smc.net.meter import PartyCost
 from pparm_smc.net.network import PIECE_BYTES, Network
 from pparm_smc.net.party_pb2 import Allowed, Failure, Pending, Proposal, Ready, Reply
+from pparm_smc.net.settings import LinkSettings
 from pparm_smc.privacy.accounting import Budget
 from pparm_smc.protocols.agreement import with_loose_ids
 from pparm_smc.protocols.party import Findings
@@ -32,8 +34,9 @@ from pparm_smc.runtime.service.budget import Balance, balance, check_budget
 from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
 from pparm_smc.runtime.service.config.policy import refusal
-from pparm_smc.runtime.service.costs import encode_cost
-from pparm_smc.runtime.service.proposal import Submission, read_proposal
+from pparm_smc.runtime.service.costs import encode_cost, joint_cost
+from pparm_smc.runtime.service.proposal import Submission, read_proposal, roster_problem
+from pparm_smc.runtime.service.roles import Roles
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import DataCache, LabelledData
 from pparm_smc.runtime.service.state.database import transaction
@@ -47,6 +50,7 @@ from pparm_smc.runtime.service.state.requests import (
 from pparm_smc.runtime.service.state.results import check_disk, check_quota, storing
 from pparm_smc.runtime.service.streams import POLL_SECONDS, ServerStream
 from pparm_smc.util.text import printable
+from pparm_smc.version import __version__
 
 log = logging.getLogger(__package__)
 
@@ -113,8 +117,11 @@ class ServedJob:
         if self._busy is not None:
             raise self._busy
         self._policy.check_submitter(self._name, self._stream.submitter)
-        self._dataset(submission).check_partition(self._name, submission.job)
-        self._policy.check_job(self._name, submission.job, len(folder.roster))
+        if self._stream.submitter not in (*submission.roles.owners, *folder.with_role("analyst")):
+            raise refusal(
+                self._name, "roster", "only an analyst or one of its owners may submit it"
+            )
+        self._check_job(submission)
         self._policy.check_link(self._name, submission.link)
         check_disk(folder)
         check_quota(folder)
@@ -165,9 +172,7 @@ class ServedJob:
 
     @contextmanager
     def expect_peers(self, submission: Submission) -> Iterator[Mailbox]:
-        folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
-        transport = self._party.transport
-        with transport.expect(link_id, folder.roster, folder.me, submission.link) as mailbox:
+        with self._party.transport.expect(*self._links(submission)) as mailbox:
             self._stream.attach(mailbox)
             yield mailbox
 
@@ -186,9 +191,8 @@ class ServedJob:
     @contextmanager
     def connect(self, submission: Submission, mailbox: Mailbox) -> Iterator[Network]:
         """Also make sure that `accept` can write, as by then the others have paid."""
-        folder, link_id = self._party.folder, submission.link_id(self._stream.submitter)
-        transport = self._party.transport
-        with transport.connect(link_id, folder.roster, folder.me, submission.link, mailbox) as net:
+        folder = self._party.folder
+        with self._party.transport.connect(*self._links(submission), mailbox) as net:
             try:
                 check_disk(folder)
                 check_quota(folder)
@@ -215,24 +219,27 @@ class ServedJob:
                 grounds = {"approval": approval}
             entry = self._record("accepted", **grounds)
             self._facts |= grounds
-            self._party.ledger.add(database, PastJob.of(entry, folder.fingerprints()))
+            roster = folder.fingerprints(self._facts["parties"])
+            self._party.ledger.add(database, PastJob.of(entry, roster))
 
     def mine(
         self, submission: Submission, data: LabelledData, net: Network
     ) -> tuple[Findings, PartyCost]:
-        policy, job = self._policy, submission.job
-        bounds = Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
-        release = Release(net, job, bounds)
+        job, release = submission.job, Release(net, submission.job, self._bounds())
         self._revealed, net.report = release.revealed, self._report
         findings = net.run(lambda net: take_part(net, job, data.to_mine, release))
         return findings, net.meter.read()
 
     def store_result(self, submission: Submission, findings: Findings, cost: PartyCost) -> None:
-        """Keep it, and send it on if the submitter holds this party's key."""
+        """Keep it, and send it to this party's own submitter. The first owner serves analysts."""
         folder, job_id = self._party.folder, submission.id.hex()
         seconds = time.perf_counter() - self._began
         own_cost = {"seconds": seconds, "parties": {self._name: cost.as_json()}}
-        result = make_result(submission.job, folder.names, findings, own_cost)
+        owners = submission.roles.owners
+        for_analyst = self._stream.submitter not in owners and self._name == owners[0]
+        if for_analyst:  # who must not learn this party's time and memory
+            own_cost = joint_cost(seconds, {self._name: cost}, self._stream.submitter)
+        result = make_result(submission.job, owners, findings, own_cost)
         origin = {"job": job_id, "submitter": self._stream.submitter}
         given = {"purpose": submission.purpose, "dataset": submission.dataset}
         origin |= {key: text for key, text in given.items() if text}
@@ -251,7 +258,7 @@ class ServedJob:
                 result=path.name,
                 sha256=digest,
             )
-        if self._for_owner:
+        if self._for_owner or for_analyst:
             self._stream.send_lazily(_pieces(path))
 
     def cost_reply(self, cost: PartyCost) -> Reply:
@@ -284,15 +291,29 @@ class ServedJob:
     def _check_restarted(self, proposal: Proposal) -> None:
         """Say so if the party differs from the submitter only because it has not been restarted."""
         folder, theirs = self._party.folder, proposal.description
-        if theirs == folder.description():
+        if theirs.version == __version__ and not roster_problem(proposal, folder.description()):
             return
-        if self._for_owner and theirs.version != folder.description().version:
+        if self._for_owner and theirs.version != __version__:
             reason = "it runs another version of pparm-smc than this command; restart it"
             raise refusal(self._name, "version", reason)
         with suppress(InputError):
-            if Folder.read(folder.path).description() == theirs:
+            now = Folder.read(folder.path).description()
+            if theirs.version == __version__ and not roster_problem(proposal, now):
                 reason = "the cards in its folder have changed since it started; restart it"
                 raise refusal(self._name, "roster", reason)
+
+    def _check_job(self, submission: Submission) -> None:
+        self._dataset(submission).check_partition(self._name, submission.job)
+        known = len(Roles.of(self._party.folder.description()).names)
+        self._policy.check_job(self._name, submission.job, len(submission.roles.owners), known)
+
+    def _bounds(self) -> Bounds:
+        policy = self._policy
+        return Bounds(self._name, policy.min_count, policy.max_transactions, policy.max_itemsets)
+
+    def _links(self, submission: Submission) -> tuple[bytes, list[Card], int, LinkSettings]:
+        names, link_id = submission.roles.names, submission.link_id(self._stream.submitter)
+        return link_id, self._party.folder.cards_of(names), names.index(self._name), submission.link
 
     def _dataset(self, submission: Submission) -> Dataset:
         datasets = self._party.folder.datasets
@@ -323,14 +344,14 @@ class ServedJob:
 
     def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
         folder, past = self._party.folder, self._party.ledger.jobs
-        submitter, roster = self._stream.submitter, folder.fingerprints()
+        submitter, roster = self._stream.submitter, folder.fingerprints(submission.roles.names)
         wanted = new_request(submission, submitter, self._applied, roster, label, past)
         return file_request(folder.state, self._name, submission.job, wanted)
 
     def _report(self, event: Event) -> None:
         if isinstance(event, Note):
             self._log(event.text)
-        if self._for_owner:
+        if self._for_owner or (isinstance(event, Note) and event.is_public):
             self._stream.send(Reply(event=msgspec.json.encode([type(event).__name__, event])))
 
     def _record(self, event: str, **facts: Any) -> dict[str, Any]:
@@ -341,6 +362,35 @@ class ServedJob:
     def _log(self, text: str) -> None:
         job = self._facts.get("id", "")[:8]
         log.info("%s", printable(f"job {job} from {self._stream.submitter}: {text}"))
+
+
+class HelperJob(ServedJob):
+    """A helper has no data, so it needs no consent, spends nothing and keeps no result."""
+
+    def seek_approval(self, submission: Submission) -> None:
+        return None
+
+    def check_budget(self, submission: Submission) -> None:
+        pass
+
+    @contextmanager
+    def read_data(self, submission: Submission) -> Iterator[LabelledData]:
+        yield LabelledData(Baskets.of([]), label="")
+
+    def accept(self) -> None:
+        self._record("helping")
+
+    def store_result(self, submission: Submission, findings: Findings, cost: PartyCost) -> None:
+        self._record("helped", revealed=findings.revealed)
+
+    def _check_job(self, submission: Submission) -> None:
+        pass
+
+    def _check_conditions(self, submission: Submission) -> None:
+        pass
+
+    def _bounds(self) -> Bounds:
+        return replace(super()._bounds(), min_count=1)
 
 
 def _pieces(path: Path) -> Iterator[Reply]:

@@ -25,7 +25,7 @@ from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.config.trust import check_dates
 from pparm_smc.runtime.service.handshake import party_side
 from pparm_smc.runtime.service.probe import SERVICE
-from pparm_smc.runtime.service.served_job import JobQueue, PartyState, ServedJob, log
+from pparm_smc.runtime.service.served_job import HelperJob, JobQueue, PartyState, ServedJob, log
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import DataCache
 from pparm_smc.runtime.service.state.ledger import Ledger, old_files_note
@@ -42,6 +42,8 @@ class Service:
 
     def __init__(self, path: Path) -> None:
         self.folder = Folder.open(path)
+        if self.folder.settings.role == "analyst":
+            raise InputError(f"{path}: an analyst serves nothing; it only runs `pparm submit`")
         self.folder.check_peers()
         check_dates(self.folder.roster[self.folder.me])
         self._callers = {fingerprint(card.certificate): card.name for card in self.folder.roster}
@@ -96,6 +98,8 @@ class Service:
     def _warm_up(self) -> None:
         """Spare the first job the loading. Data that cannot be read may be mended meanwhile."""
         importlib.import_module("pparm_smc.protocols.private")
+        for partition in () if self.folder.datasets else ("horizontal", "vertical"):
+            importlib.import_module(f"pparm_smc.protocols.{partition}")
         for name, dataset in self.folder.datasets.items():
             for partition in dataset.partitions:
                 importlib.import_module(f"pparm_smc.protocols.{partition}")
@@ -153,7 +157,7 @@ class Service:
                 reason = f"{name} has {MAX_WAITING_JOBS} jobs waiting; try again later"
                 busy = refusal(self.folder.name, "queue", reason)
             self._streams.add(stream)
-        job = ServedJob(self._state, stream, busy)
+        job = (ServedJob if self.folder.datasets else HelperJob)(self._state, stream, busy)
         threading.Thread(target=stream.listen, args=[encoded_orders], daemon=True).start()
         threading.Thread(target=self._serve, args=[stream, job], daemon=True).start()
         return stream.encoded_replies()

@@ -38,6 +38,7 @@ ReplyKind = Literal[
 ]
 
 POLL_SECONDS = 0.1
+_MOST_NOTES_WAITING = 100  # from another party
 _SECONDS_TO_FIND_THE_CAUSE = 5.0
 _RESULT_BYTES_IN_MEMORY = 2**23  # a larger one waits in a temporary file
 
@@ -150,9 +151,11 @@ class ClientStream:
     """The submitter's end. Its thread files the party's replies, and sets `arrival`."""
 
     def __init__(
-        self, folder: Folder, card: Card, link: LinkSettings, arrival: threading.Event
+        self, folder: Folder, card: Card, link: LinkSettings, arrival: threading.Event, source: str
     ) -> None:
+        """`source` names the party that the result comes from."""
         self.name = card.name
+        self._has_result = card.name == source
         self.replies: dict[str, Reply] = {}  # by kind
         self.events: deque[events.Event] = deque()
         self.result = tempfile.SpooledTemporaryFile(_RESULT_BYTES_IN_MEMORY)  # noqa: SIM115
@@ -223,7 +226,10 @@ class ClientStream:
         if kind == "event" and is_own:
             name, fields = msgspec.json.decode(reply.event)
             self.events.append(getattr(events, name)(*fields))
-        elif kind == "result" and is_own:
+        elif kind == "event" and len(self.events) < _MOST_NOTES_WAITING:
+            _, note = msgspec.json.decode(reply.event, type=tuple[str, events.Note])
+            self.events.append(note)
+        elif kind == "result" and self._has_result:
             self._keep(reply.result)
         elif kind is None or kind in self.replies:
             raise PeerError(self.name, "sent a reply out of turn")
@@ -243,7 +249,7 @@ class ClientStream:
         except OSError as error:
             raise RunError(
                 f"the result does not fit the temporary folder: {error.strerror}. The party has "
-                f"it in {self._folder.state / 'results'}; next time, set TMPDIR"
+                f"it in its state/results/; next time, set TMPDIR"
             ) from error
 
     def _error_of(self, failure: Failure, is_own: bool) -> PparmError:
@@ -260,13 +266,18 @@ class ClientStream:
 class ClientStreams:
     """One job's streams to all parties, as the submitter's own thread sees them."""
 
-    def __init__(self, folder: Folder, link: LinkSettings, listener: events.Listener) -> None:
-        self.names = folder.names
+    def __init__(
+        self, folder: Folder, names: Sequence[str], link: LinkSettings, listener: events.Listener
+    ) -> None:
+        """`own` sends the result: the submitter's party, or for an analyst the first owner."""
+        self.names = sorted(names)
+        self.submitter = folder.name
         self._arrival = threading.Event()
         self._listener = listener
-        cards = [own_card(folder) if card.name == folder.name else card for card in folder.roster]
-        self.all = [ClientStream(folder, card, link, self._arrival) for card in cards]
-        self.own = self.all[folder.me]
+        cards = [own_card(folder) if c.name == folder.name else c for c in folder.cards_of(names)]
+        source = folder.name if folder.name in names else names[0]
+        self.all = [ClientStream(folder, card, link, self._arrival, source) for card in cards]
+        self.own = self.all[names.index(source)]
 
     def send(self, order: Order, *, only: str | None = None) -> None:
         for stream in self._of(only):
@@ -300,12 +311,12 @@ class ClientStreams:
         return {stream.name: stream.balance for stream in self.all if stream.balance}
 
     def report(self, event: events.Event) -> None:
-        self._listener(self.own.name, event)
+        self._listener(self.submitter, event)
 
     def cancel(self, first: PparmError) -> PparmError:
         """Tell everyone why the job is off, hear their last words, and return the best cause."""
         public = (
-            first if isinstance(first, PeerError) else PeerError(self.own.name, first.for_peers)
+            first if isinstance(first, PeerError) else PeerError(self.submitter, first.for_peers)
         )
         self.send(Order(cancel=Abort(party=public.party, problem=public.problem)))
         deadline = time.monotonic() + _SECONDS_TO_FIND_THE_CAUSE
@@ -336,5 +347,6 @@ class ClientStreams:
             stream.check_silence()
 
     def _relay_events(self) -> None:
-        while self.own.events:
-            self.report(self.own.events.popleft())
+        for stream in self.all:
+            while stream.events:
+                self.report(stream.events.popleft())

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from pparm_smc.errors import InputError
-from pparm_smc.net.grpc.identity import Card, fingerprint, first_certificate
+from pparm_smc.net.grpc.identity import Card, Role, fingerprint, first_certificate
 from pparm_smc.runtime.service.config.documents import checked, read_toml
 from pparm_smc.util.files import atomic_write
 
@@ -23,13 +23,15 @@ class _Written(msgspec.Struct, forbid_unknown_fields=True):
     address: str
     fingerprint: str
     certificate: str
+    role: Role = "owner"
 
 
 def write_card(path: Path, card: Card) -> None:
+    role = "" if card.role == "owner" else f'role = "{card.role}"\n'
     text = f'''# The public card of a pparm party. Put it in the peers/ folder of every other party.
 format = {_FORMAT}
 name = "{card.name}"
-address = "{card.address}"
+{role}address = "{card.address}"
 fingerprint = "{spoken_fingerprint(card)}"
 certificate = """
 {card.certificate.decode()}"""
@@ -42,13 +44,14 @@ def read_card(path: Path) -> Card:
     written = checked(path, read_toml(path, _FORMAT), _Written)
     try:
         check_name(written.name)
-        split_address(written.address)
+        if written.role != "analyst":
+            split_address(written.address)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     with suppress(ValueError):
         # Written out afresh, so that a second certificate in the same text is never trusted.
         certificate = ssl.DER_cert_to_PEM_cert(first_certificate(written.certificate))
-        card = Card(written.name, written.address, certificate.encode())
+        card = Card(written.name, written.address, certificate.encode(), written.role)
         if written.fingerprint == spoken_fingerprint(card):
             return card
     raise InputError(

@@ -1,6 +1,7 @@
 """A party's folder: its settings, its key, and the cards of all parties."""
 
 import ipaddress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import msgspec
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.limits import MAX_PARTIES
-from pparm_smc.net.grpc.identity import Card, Identity, fingerprint
+from pparm_smc.net.grpc.identity import Card, Identity, Role, fingerprint
 from pparm_smc.net.party_pb2 import Description
 from pparm_smc.runtime.service.config.cards import (
     check_name,
@@ -35,9 +36,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     """What party.toml holds."""
 
     name: str
-    address: str
-    bind: str
-    data: dict[str, Any]
+    role: Role = "owner"
+    address: str = ""
+    bind: str = ""
+    data: dict[str, Any] = {}
     datasets: dict[str, dict[str, Any]] = {}
     policy: Policy = Policy()
 
@@ -45,6 +47,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         return digest_of(self)
 
     def read_datasets(self, file: Path) -> dict[str | None, Dataset]:
+        if self.role != "owner":
+            if self.data or self.datasets:
+                raise InputError(f"{file}: only an owner has data, and this is no owner's")
+            return {}
         if "partitions" in self.data:
             raise InputError(f"{file}: the partitions of [data] are set in [policy]")
         tables = [
@@ -55,6 +61,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def check(self) -> None:
         check_name(self.name)
+        if self.role == "analyst":
+            return
         split_address(self.bind)
         if is_wildcard(split_address(self.address)[0]):
             raise InputError(
@@ -86,8 +94,8 @@ class Folder:
         datasets = settings.read_datasets(path / SETTINGS)
         cards, file = _cards(path, settings.name), card_path(path, settings.name)
         own = cards[file]
-        if (own.name, own.address) != (settings.name, settings.address):
-            raise InputError(f"{file}: has another name or address than {SETTINGS}; {_RENEW}")
+        if (own.name, own.role, own.address) != (settings.name, settings.role, settings.address):
+            raise InputError(f"{file}: has another name, role or address than {SETTINGS}; {_RENEW}")
         key = read_bytes(path / KEY)
         folder = cls(path, settings, datasets, Identity(key, own.certificate), cards)
         if b"PRIVATE KEY-----" not in key:
@@ -133,14 +141,24 @@ class Folder:
         data = [file for dataset in self.datasets.values() for file in dataset.source.files()]
         return [*data, *self.state.rglob("*.json")]
 
-    def description(self) -> Description:
-        """Addresses are left out: each party may have its own way to reach another."""
-        roster = {card.name: fingerprint(card.certificate) for card in self.roster}
-        return Description(version=__version__, roster=roster)
+    def with_role(self, role: Role) -> list[str]:
+        return [card.name for card in self.roster if card.role == role]
 
-    def fingerprints(self) -> dict[str, str]:
+    def cards_of(self, names: Sequence[str] | None) -> list[Card]:
+        """In that order. None stands for all."""
+        by_name = {card.name: card for card in self.roster}
+        return [by_name[name] for name in (by_name if names is None else names)]
+
+    def description(self, names: Sequence[str] | None = None) -> Description:
+        """Addresses are left out: each party may have its own way to reach another."""
+        cards = self.cards_of(names)
+        roster = {card.name: fingerprint(card.certificate) for card in cards}
+        roles = {card.name: card.role for card in cards if card.role != "owner"}
+        return Description(version=__version__, roster=roster, roles=roles)
+
+    def fingerprints(self, names: Sequence[str] | None = None) -> dict[str, str]:
         """The roster as the audit log and the requests have it."""
-        return {card.name: spoken_fingerprint(card) for card in self.roster}
+        return {card.name: spoken_fingerprint(card) for card in self.cards_of(names)}
 
     def upgrade_notes(self) -> list[str] | None:
         """For a party.toml of an older format, where the party departs from what it says."""

@@ -23,6 +23,11 @@ AT_STAKE = (
     "Agree only if you trust every party not to try, as you would trust it with the records "
     "themselves. A private job, with --epsilon, needs no such trust.",
 )
+# A helper has no data to protect, so only these concern it.
+HELPERS_RULES = (
+    *("submitters", "max_transactions", "max_itemsets", "max_seconds"),
+    *("max_timeout_seconds", "max_latency_seconds", "min_bandwidth_kbit"),
+)
 EXACT_IN_WORDS = {"ask": "need approval", "allow": "run without approval", "never": "are refused"}
 
 
@@ -31,6 +36,11 @@ def refusal(party: str, rule: str, reason: str) -> RefusedError:
     if rule in Policy.__struct_fields__:
         return RefusedError.by_policy(party, rule, reason)
     return RefusedError(party, f"refused the job ({rule}): {reason}", rule)
+
+
+def usual_collusion(parties: int, known: int) -> int:
+    """A coalition does not shrink because a job leaves others out, so this goes by all `known`."""
+    return min(default_collusion(max(parties, known)), parties - 1)
 
 
 class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,11 +53,13 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     partitions: list[Partition] = msgspec.field(default_factory=lambda: ["horizontal"])
     protocols: Literal["full-guarantee"] | list[str] = "full-guarantee"
     min_count: _Positive = 10
+    min_owners: _Positive = 2
     min_collusion: Literal["default"] | _Positive = "default"
     hide_supports: Literal["default", "always", "optional"] = "default"
     min_key_bits: _Positive = DEFAULT_KEY_BITS
     max_transactions: _Positive = 1_000_000_000
     max_catalog_items: _Positive = 1_000_000
+    max_ancestors: Annotated[int, msgspec.Meta(ge=0)] = 20
     max_itemsets: _Positive = 2_000_000
     max_rules: _Positive = 10_000_000
     max_stored_megabytes: _Positive = 50_000
@@ -60,7 +72,10 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if self.submitters != "all" and submitter not in self.submitters:
             raise refusal(me, "submitters", f"{submitter} may not submit jobs")
 
-    def check_job(self, me: str, job: Job, parties: int) -> None:
+    def check_job(self, me: str, job: Job, owners: int, known: int | None = None) -> None:
+        """`known` is the number of parties that could have taken part, if that is larger."""
+        if owners < self.min_owners:
+            raise refusal(me, "min_owners", f"a job needs at least {self.min_owners} owners")
         if job.epsilon is None and self.exact == "never":
             raise refusal(
                 me, "exact", "it never gives exact results. Add --epsilon 1 for a private one"
@@ -75,15 +90,17 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
                 f"the minimum count must be at least {self.min_count:,}, and is {job.min_count:,}"
             )
             raise refusal(me, "min_count", reason)
-        least = (
-            default_collusion(parties) if self.min_collusion == "default" else self.min_collusion
-        )
+        parties = owners + job.helpers
+        least = usual_collusion(parties, known or parties)
+        least = least if self.min_collusion == "default" else self.min_collusion
         if job.collusion < least:
             raise refusal(me, "min_collusion", f"--collusion must be at least {least}")
-        self._check_supports(me, job, parties)
+        self._check_supports(me, job, owners)
         if job.key_bits is not None and job.key_bits < self.min_key_bits:
             raise refusal(me, "min_key_bits", f"--key-bits must be at least {self.min_key_bits}")
         self.check_size(me, "max_catalog_items", len(job.catalog or ()), "items in its catalog")
+        deepest = max(map(len, job.ancestry.values()), default=0)
+        self.check_size(me, "max_ancestors", deepest, "ancestors of one item in its taxonomy")
 
     def check_link(self, me: str, link: LinkSettings) -> None:
         """Each of these lets a submitter hold the party for longer."""
@@ -97,12 +114,12 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         if size > (most := getattr(self, rule)):
             raise refusal(me, rule, f"a job may have at most {most:,} {unit}")
 
-    def _check_supports(self, me: str, job: Job, parties: int) -> None:
+    def _check_supports(self, me: str, job: Job, owners: int) -> None:
         if job.epsilon is not None:
             if self.hide_supports == "always":
                 raise refusal(me, "hide_supports", "it shows no counts, not even noisy ones")
             return
-        by_default = hides_by_default(job.partition, parties, job.collusion)
+        by_default = hides_by_default(job.partition, owners, job.collusion)
         must_hide = {"default": by_default, "always": True, "optional": False}[self.hide_supports]
         if must_hide and not job.hide_supports:
             raise refusal(me, "hide_supports", "this job needs --hide-supports")
@@ -128,13 +145,16 @@ _EXPLANATIONS = {
     "protocols": '"full-guarantee", or a list of names from `pparm protocols`.',
     "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share. "
     "It does not protect rare records, as another party can add rows to lift them over it.",
+    "min_owners": "The fewest parties with data in a job, this one included. With --with, a job "
+    "can leave the rest out, and the fewer there are, the more its totals say about each.",
     "min_collusion": 'The smallest coalition that a job must withstand: a number, or "default", '
-    "which is the largest minority and at least 1.",
+    "which is the largest minority of the parties whose cards are here, and at least 1.",
     "hide_supports": '"default" demands hidden supports in an exact horizontal job where all '
     'parties but one may collude. "always" demands them everywhere, and so refuses private jobs. '
     'The third choice is "optional". Hidden supports do not stop a party that edits its own data.',
     "min_key_bits": "The smallest Paillier key, for the protocols that use one.",
     "max_transactions": "The size of a job. Transactions are those of all parties together.",
     "max_rules": "What this party keeps: the rules of one result, and all of state/results/.",
+    "max_ancestors": "Of one item in a job's taxonomy. The data grows by up to that factor.",
     "max_timeout_seconds": "Bounds on a job's --timeout, --latency and --bandwidth.",
 }

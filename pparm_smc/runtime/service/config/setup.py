@@ -14,7 +14,7 @@ from pparm_smc.data.source import STDIN, Source
 from pparm_smc.errors import InputError
 from pparm_smc.limits import MAX_CARD_DAYS
 from pparm_smc.net.grpc.certificates import new_identity
-from pparm_smc.net.grpc.identity import Card
+from pparm_smc.net.grpc.identity import Card, Role
 from pparm_smc.runtime.service.config.cards import split_address, write_card
 from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.documents import toml_value
@@ -28,7 +28,7 @@ from pparm_smc.runtime.service.config.folder import (
     is_loopback,
     read_settings,
 )
-from pparm_smc.runtime.service.config.policy import Policy, explanation
+from pparm_smc.runtime.service.config.policy import HELPERS_RULES, Policy, explanation
 from pparm_smc.runtime.service.config.trust import read_key
 from pparm_smc.util.files import atomic_write, read_bytes
 
@@ -37,8 +37,9 @@ def create_party(
     path: Path,
     name: str,
     address: str,
-    source: Source,
+    source: Source | None,
     *,
+    role: Role = "owner",
     bind: str | None,
     policy: Policy,
     days: int,
@@ -49,12 +50,15 @@ def create_party(
 
     `check_data` may be slow, so it is the last check before anything is written.
     """
-    host, port = split_address(address)
+    if role != "analyst" and not bind:
+        host, port = split_address(address)
+        bind = address if is_loopback(host) else f"0.0.0.0:{port}"
     settings = Settings(
         name=name,
+        role=role,
         address=address,
-        bind=bind or (address if is_loopback(host) else f"0.0.0.0:{port}"),
-        data=_data_table(path, source) | {"filter_columns": filter_columns},
+        bind=bind or "",
+        data=_data_table(path, source) | {"filter_columns": filter_columns} if source else {},
         policy=policy,
     )
     settings.check()
@@ -71,7 +75,7 @@ def create_party(
     except OSError as error:
         raise InputError(f"{path}: cannot be made: {error.strerror}") from error
     card = _issue(path, settings, days)
-    with atomic_write(path / SETTINGS, _mode(source)) as stream:
+    with atomic_write(path / SETTINGS, _mode(source or Source())) as stream:
         stream.write(_settings_text(settings).encode())
     return card
 
@@ -79,7 +83,9 @@ def create_party(
 def add_dataset(path: Path, dataset: Dataset, check_data: Callable[[], object]) -> None:
     """Add a table at the end of party.toml, and leave the rest of the file as it is."""
     file, name = path / SETTINGS, str(dataset.name)
-    if name in read_settings(path).datasets:
+    if (settings := read_settings(path)).role != "owner":
+        raise InputError(f"{file}: only an owner has data, and this party is the {settings.role}")
+    if name in settings.datasets:
         raise InputError(f"{file}: has a data set {name} already; edit it there, or name another")
     rules = {"partitions": dataset.partitions, "filter_columns": dataset.filter_columns}
     table = _data_table(path, dataset.source) | rules
@@ -126,7 +132,7 @@ def _issue(path: Path, settings: Settings, days: int) -> Card:
                 stream.write(identity.key)
         except OSError as error:
             raise InputError(f"{file}: cannot be written: {error.strerror}") from error
-    card = Card(settings.name, settings.address, identity.certificate)
+    card = Card(settings.name, settings.address, identity.certificate, settings.role)
     write_card(card_path(path, settings.name), card)
     return card
 
@@ -156,21 +162,25 @@ def _settings_text(settings: Settings) -> str:
         "# A pparm party. `pparm party serve` reads this file and peers/ when it starts.",
         f"format = {SETTINGS_FORMAT}",
         "",
-        "# The card holds these two. After a change, run `pparm party renew`.",
+        "# The card holds these three. After a change, run `pparm party renew`.",
         f"name = {toml_value(settings.name)}",
+        f"role = {toml_value(settings.role)}",
         f"address = {toml_value(settings.address)}  # what the others dial",
-        "",
-        f"bind = {toml_value(settings.bind)}  # where this party listens",
-        "",
-        "# The keys of a .toml source, such as layout, id and bins. The path is relative to this",
-        "# file. The data is read again whenever its file has changed. A job's --where may",
-        "# use the columns in filter_columns, and no others. `pparm party add` adds data sets.",
-        "[data]",
-        *_key_lines(settings.data),
-        "",
-        "# A job runs only if the policy of every party allows it.",
-        "[policy]",
     ]
+    if settings.role == "analyst":
+        return "\n".join([*lines, ""])
+    lines += ["", f"bind = {toml_value(settings.bind)}  # where this party listens", ""]
+    if settings.role == "owner":
+        lines += [
+            "# The keys of a .toml source, such as layout, id and bins. The path is relative to",
+            "# this file. The data is read again whenever its file has changed. A job's --where",
+            "# may use only the columns in filter_columns. `pparm party add` adds data sets.",
+            "[data]",
+            *_key_lines(settings.data),
+            "",
+        ]
+    lines += ["# A job runs only if the policy of every party allows it.", "[policy]"]
     for rule, value in msgspec.structs.asdict(settings.policy).items():
-        lines += [*explanation(rule), f"{rule} = {toml_value(value)}"]
+        if settings.role == "owner" or rule in HELPERS_RULES:
+            lines += [*explanation(rule), f"{rule} = {toml_value(value)}"]
     return "\n".join([*lines, ""])

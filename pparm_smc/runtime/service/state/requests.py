@@ -96,7 +96,9 @@ def new_request(
         roster_changed=bool(changes),
         roster_changes=changes,
         data_changed=data_changed,
-        at_stake=_at_stake(submission.job, len(roster), bool(changes), data_changed),
+        at_stake=_at_stake(
+            submission.job, len(submission.roles.owners), bool(changes), data_changed
+        ),
     )
 
 
@@ -181,15 +183,24 @@ def _roster_changes(old: Roster, new: Roster) -> list[str]:
     ]
 
 
-def _at_stake(job: Job, parties: int, roster_changed: bool, data_changed: bool | None) -> list[str]:
+def _at_stake(job: Job, owners: int, roster_changed: bool, data_changed: bool | None) -> list[str]:
     risks = list(AT_STAKE)
     if job.partition == "vertical":
         risks.append(
             "A vertical job also shows the others this party's own frequent items and counts, "
             "its number of records, and how many ids it shares with them."
         )
-    elif job.collusion == parties - 1 and not job.hide_supports:
+    elif job.collusion >= owners - 1 and not job.hide_supports:
         risks.append("The others can subtract their own counts, which leaves this party's.")
+    if job.helper:
+        risks.append("The helper is the last of the parties. It counts as one of a coalition.")
+    if job.top and (job.min_length or job.contains or job.across_parties):
+        risks.append(
+            "To find the commonest that pass its filters, it opens all that are commoner. That can "
+            "be every combination down to the minimum count."
+        )
+    if job.taxonomy:
+        risks.append("A taxonomy can show the count of a rare item, through that of its parent.")
     if job.where:
         risks.append(
             "A condition can single out a few people. Results with and without it, or with two "
