@@ -8,6 +8,7 @@ import click
 from pparm_smc.cli.mine import mine_files, trace_option
 from pparm_smc.cli.options import job_options
 from pparm_smc.cli.output import output_options
+from pparm_smc.util.text import say
 
 # At epsilon 1, the hospitals' 3,000 records are too few for the exact demo's threshold.
 _PRIVATE_MIN_SUPPORT = "8%"
@@ -34,9 +35,8 @@ def command(save: Path | None, **options: Any) -> None:
         options["min_confidence"] = DEMO_MIN_CONFIDENCE
     with TemporaryDirectory() as scratch:
         files = write_demo(save or Path(scratch), options["partition"] or "horizontal")
-        click.echo(
+        say(
             f"Synthetic data: {', '.join(file.stem for file in files)}. Each is a process that "
-            "reads only its own file, and talks to the others over gRPC with mutual TLS.",
-            err=True,
+            "reads only its own file, and talks to the others over gRPC with mutual TLS."
         )
         mine_files(tuple(map(str, files)), {}, options)
