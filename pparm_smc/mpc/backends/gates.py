@@ -27,7 +27,7 @@ from pparm_smc.net.network import Array, Network
 Shared = NDArray[Any]
 
 _FEW_PARTIES = 8
-_BITS_PER_SECOND = 1.6e9  # that two cores make and send, which is much the same for all back ends
+_BITS_PER_SECOND = 1.2e9  # that two cores make and send, which is much the same for all back ends
 
 
 class Estimate(NamedTuple):

@@ -9,7 +9,7 @@ from pparm_smc.errors import LimitError
 # Measured on a small job, without pages that processes share. Data comes on top.
 _BYTES_OF_LIBRARIES = 70e6
 _BYTES_OF_A_PARTY = 19e6
-_BYTES_OF_A_PAIR = 1.5e6  # that a computing party needs for each computing party
+_BYTES_OF_A_PAIR = 2e6  # that a computing party needs for each computing party
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
