@@ -47,7 +47,7 @@ class Columns:
         return count_common(self.bitmaps, self._own_rows().take(itemsets))
 
     def _own_rows(self) -> Nodes:
-        return np.cumsum(self.owner == self.me) - 1
+        return np.cumsum(self.owner == self.me, dtype=np.intp) - 1
 
 
 class Pairs(NamedTuple):
