@@ -4,6 +4,7 @@ Heavy imports wait until the parties are starting, and `submit` loads gRPC only 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -79,15 +80,21 @@ def submit(
     folder: PathLike,
     *,
     purpose: str | None = None,
+    dataset: str | None = None,
+    with_: str | Sequence[str] | None = None,
     only: Only | None = None,
     labels: PathLike | Mapping[Any, Any] | None = None,
     encoding: str = "utf-8",
     listener: Listener | None = None,
     **options: Any,
 ) -> "Result":
-    """Run a job on the party of `folder` and on all whose cards it holds, and wait for it.
+    """Run a job as the owner or analyst of `folder`, and wait for it.
+
+    All owners whose cards it holds take part, or else those that `with_` names, and so does a
+    helper if it makes an honest majority.
 
     The keywords are those of `mine` that describe a job, such as `min_support` and `partition`.
+    `dataset` names the data set that every party uses, in place of its default one.
     Every party's operator sees the `purpose`, in the request and in the audit log.
     `only` and `labels` are applied here, and no party learns them. In the cost, the time, memory
     and public-key operations of other parties are None.
@@ -97,33 +104,44 @@ def submit(
     After a private job, `result.privacy["budget"]` says what is left.
     """
     shown = load_labels(labels, encoding)
-    encoded = submit_for_json(
-        folder, purpose=purpose, only=only, encoding=encoding, listener=listener, **options
-    )
-    return replace(encoded.result(), only=only, labels=shown)
+    with submit_for_json(
+        folder,
+        purpose=purpose,
+        dataset=dataset,
+        with_=with_,
+        only=only,
+        encoding=encoding,
+        listener=listener,
+        **_unlabelled(options, shown),
+    ) as encoded:
+        return replace(encoded.result(), only=only, labels=shown)
 
 
 def submit_for_json(
     folder: PathLike,
     *,
     purpose: str | None,
+    dataset: str | None,
+    with_: str | Sequence[str] | None,
     only: Only | None,
     encoding: str,
     listener: Listener | None,
     **options: Any,
-) -> "EncodedResult":
+) -> "AbstractContextManager[EncodedResult]":
     """`submit`, up to the whole result as JSON. `only` is checked against the job, not applied.
 
     Without a catalog, it loads neither numpy nor the mining code.
     """
     from pparm_smc.runtime.service.client import submit_job
     from pparm_smc.runtime.service.config.folder import Folder
+    from pparm_smc.runtime.service.roles import Roles
 
     party = Folder.read(Path(folder))
-    party.check_peers()
+    roles = Roles.choose(party, with_)
     link = LinkSettings.parse(**take_options(LinkSettings, options))
-    job = _job(len(party.roster), take_options(Job, options) | options, only, encoding)
-    return submit_job(party, job, link, listener or print_note, purpose or "")
+    asked = roles.with_defaults(party, take_options(Job, options) | options)
+    job = _job(len(roles.owners), asked, only, encoding)
+    return submit_job(party, job, link, listener or print_note, purpose or "", dataset, roles)
 
 
 @keywords(Question)

@@ -48,6 +48,7 @@ _OPTIONS["epsilon"] = replace(
     metavar="DIR",
     help="Submit the jobs as the served party of DIR. FILES then only check the answers.",
 )
+@click.option("--dataset", metavar="NAME", help="With --served, the data set to use.")
 @click.option(
     "--by", type=click.Choice(["party", "phase"]), help="Break the table down. Phases have levels."
 )
@@ -109,12 +110,8 @@ def command(
 def _inputs(files: tuple[str, ...], source: dict[str, Any], options: dict[str, Any]) -> list[Path]:
     from pparm_smc.data.source import make_source
 
-    paths = [
-        *files,
-        *(make_source(file, **source).path for file in files),
-        options["catalog"],
-        options["taxonomy"],
-    ]
+    data_files = [path for file in files for path in make_source(file, **source).files()]
+    paths: list[Any] = [*files, *data_files, options["catalog"], options["taxonomy"]]
     if options["served"] is not None:
         from pparm_smc.runtime.service.config.folder import Folder
 

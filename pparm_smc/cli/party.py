@@ -11,13 +11,13 @@ import click
 import msgspec
 
 from pparm_smc import party
-from pparm_smc.cli.options import print_json, source_options
+from pparm_smc.cli.options import print_json, source_options, together
 from pparm_smc.limits import DEFAULT_CARD_DAYS, MAX_CARD_DAYS, MAX_REQUEST_DAYS
 from pparm_smc.util.text import printable, wrapped
 
 if TYPE_CHECKING:
     from pparm_smc.job.registry import Partition
-    from pparm_smc.net.grpc.identity import Card
+    from pparm_smc.net.grpc.identity import Card, Role
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 _days_option = click.option(
@@ -28,6 +28,43 @@ _days_option = click.option(
     help="How long the card is valid.",
 )
 _request_argument = click.argument("request", metavar="ID")
+
+
+def _one_file(
+    context: click.Context, option: click.Parameter, files: tuple[str, ...]
+) -> str | None:
+    """Click would keep the last of several without a word."""
+    if len(files) > 1:
+        raise click.BadParameter(
+            "give it once. A .toml source can combine files, and `pparm party add` adds another "
+            "data set"
+        )
+    return files[0] if files else None
+
+
+_dataset_options = together(
+    click.option(
+        "--data",
+        multiple=True,
+        callback=_one_file,
+        metavar="FILE",
+        help="A data file or a .toml source.",
+    ),
+    click.option(
+        "--partition",
+        type=click.Choice(["horizontal", "vertical"]),
+        default="horizontal",
+        show_default=True,
+        help="The only kind of job to allow on it.",
+    ),
+    click.option(
+        "--filter-columns",
+        metavar="A,B",
+        multiple=True,
+        callback=lambda context, option, lists: ",".join(lists),
+        help="The columns that a job's --where may use.  [default: none]",
+    ),
+)
 
 
 def quieten_grpc() -> None:
@@ -44,21 +81,21 @@ def command() -> None:
 @command.command()
 @folder_argument
 @click.option("--name", required=True, help="What the others call this party.")
-@click.option("--address", required=True, metavar="HOST:PORT", help="What the others dial.")
+@click.option(
+    "--role",
+    type=click.Choice(["owner", "helper", "analyst"]),
+    default="owner",
+    show_default=True,
+    help="An owner has data. A helper only computes, and an analyst only submits jobs.",
+)
+@click.option("--address", metavar="HOST:PORT", help="What the others dial. An analyst needs none.")
 @click.option(
     "--bind",
     metavar="HOST:PORT",
     help="Where to listen.  [default: the address's port on every interface, or on loopback alone "
     "if the address is there]",
 )
-@click.option("--data", required=True, metavar="FILE", help="A data file or a .toml source.")
-@click.option(
-    "--partition",
-    type=click.Choice(["horizontal", "vertical"]),
-    default="horizontal",
-    show_default=True,
-    help="The only kind of job to allow.",
-)
+@_dataset_options
 @click.option(
     "--allow-exact",
     is_flag=True,
@@ -69,10 +106,12 @@ def command() -> None:
 def init(
     folder: Path,
     name: str,
-    address: str,
+    role: "Role",
+    address: str | None,
     bind: str | None,
-    data: str,
+    data: str | None,
     partition: "Partition",
+    filter_columns: str,
     allow_exact: bool,
     days: int,
     source: dict[str, Any],
@@ -84,20 +123,26 @@ def init(
     card = party.init(
         folder,
         name=name,
+        role=role,
         address=address,
         data=data,
         bind=bind,
         partition=partition,
+        filter_columns=filter_columns,
         allow_exact=allow_exact,
         days=days,
         **source,
     )
     _announce(folder, card)
-    made = Folder.read(folder)
-    policy = made.settings.policy
     _say(f"Put their cards in {folder / 'peers'}.")
-    _say(f"The policy in {folder / SETTINGS} allows {policy.partitions_in_words()}.")
-    if partition == "horizontal" and made.source.id:
+    if role != "owner":
+        return
+    made = Folder.read(folder)
+    policy, dataset = made.settings.policy, made.datasets[None]
+    _say(f"The policy in {folder / SETTINGS} allows {dataset.partitions_in_words()}.")
+    if filter_columns:
+        _say(f"It allows {dataset.filters_in_words()}.")
+    if partition == "horizontal" and (made.source.id or made.source.parts):
         _say('If the others hold other facts about the same ids, set partitions = ["vertical"].')
     _say(f"Private jobs run unasked, until together they come to epsilon {policy.max_epsilon:g}.")
     if allow_exact:
@@ -105,6 +150,20 @@ def init(
         _say(*(line for risk in AT_STAKE for line in wrapped(risk, "  - ")))
     else:
         _say("An exact job waits for your approval; `pparm party requests` lists those that do.")
+
+
+@command.command()
+@folder_argument
+@click.argument("name")
+@_dataset_options
+@source_options
+def add(folder: Path, name: str, source: dict[str, Any], **options: Any) -> None:
+    """Add a data set, which `pparm submit --dataset NAME` chooses."""
+    party.add(folder, name, **options, **source)
+    _say(
+        f"Added the data set {name}, for {options['partition']} jobs.",
+        "It shares this folder's policy and privacy budget. Restart the party to serve it.",
+    )
 
 
 @command.command()

@@ -57,6 +57,11 @@ class Party:
         assert isinstance(self.data, Baskets)
         return self.data
 
+    @property
+    def owners(self) -> range:
+        """The parties that have data. A helper comes after them, with no records."""
+        return range(self.net.size - self.job.helpers)
+
     @cached_property
     def catalog(self) -> list[str]:
         """The public items of a job with a catalog: with their ancestors, less the excluded."""
@@ -65,8 +70,7 @@ class Party:
     @cached_property
     def ancestors(self) -> frozenset[str]:
         """The taxonomy's parents that are mined. Vertically, only these can have several owners."""
-        parents = sorted({parent for _, parent in self.job.taxonomy or ()})
-        return frozenset(preparation.without_excluded(self.job, parents))
+        return frozenset(preparation.without_excluded(self.job, self.job.parents))
 
     async def session(self) -> Session:
         """Start the gates that the protocol's row names, for the job's collusion bound."""

@@ -19,8 +19,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pparm_smc.crypto.rings import Elements, Ring
 from pparm_smc.errors import PublicLimitError, RefusedError
-from pparm_smc.job.spec import Job
-from pparm_smc.job.thresholds import simplest_ratio
+from pparm_smc.job.spec import Job, hides_by_default
+from pparm_smc.job.thresholds import minimum_count, simplest_ratio
 from pparm_smc.limits import MAX_ITEMSETS, MAX_ROWS
 from pparm_smc.mining.apriori import Verdict
 from pparm_smc.mining.itemsets import Counts, Mask
@@ -52,7 +52,8 @@ class Bounds:
     max_itemsets: int = MAX_ITEMSETS
 
     def check_goal(self, goal: Goal) -> None:
-        if goal.min_count < self.min_count:
+        # A count above N stands for any higher one, as in a small subgroup. Nothing reaches it.
+        if goal.min_count < min(self.min_count, goal.transactions + 1):
             reason = (
                 f"the minimum count must be at least {self.min_count:,}, and is {goal.min_count:,}"
             )
@@ -77,6 +78,8 @@ class Release:
         self._floor = 1
         self._hidden: list[Elements] = []  # shares of each frequent itemset's count
         net.declared = set()
+        if job.helper:
+            self.declare(f"to the helper {net.names[-1]}, all that follows, as to the owners")
 
     def declare(self, sentence: str, *labels: str) -> None:
         """Say what is about to be opened, and under which labels."""
@@ -109,11 +112,9 @@ class Release:
     async def agree_floor(self) -> int:
         """The least minimum count that all parties allow, for a job that has to find its own.
 
-        Reveals: each party's, which is policy and not data. Rounds: 1.
+        Reveals: each party's, which is policy and not data. Rounds: those of `relay`.
         """
-        floors = await self._net.broadcast(
-            "least counts", np.array(self.bounds.min_count, np.int64)
-        )
+        floors = await self._net.relay("least counts", np.array(self.bounds.min_count, np.int64))
         self._floor = max(1, *map(int, floors))
         return self._floor
 
@@ -133,7 +134,7 @@ class Release:
             )
         min_count = self._job.count_for(transactions)
         if self._job.min_support is None and self._job.min_count is None:
-            min_count = max(min_count, self._floor)
+            min_count = minimum_count(transactions, None, self._floor)
         self._goal = Goal(transactions, min_count)
         self.bounds.check_goal(self._goal)
         return self._goal
@@ -194,7 +195,7 @@ class Release:
         return simplest_ratio(self._job.min_confidence, self._goal.transactions)
 
     def _declare_subtraction(self, what: str) -> None:
-        parties = self._net.size
-        if self._job.partition == "horizontal" and self._job.collusion == parties - 1:
-            who = "the other party" if parties == 2 else "all the other parties together"
+        owners = self._net.size - self._job.helpers
+        if hides_by_default(self._job.partition, owners, self._job.collusion):
+            who = "the other party" if owners == 2 else "all the other parties together"
             self.declare(f"of each party, to {who}, by subtraction: {what}")

@@ -17,25 +17,26 @@ if TYPE_CHECKING:  # the launcher imports this module, and needs no network
 async def mine_locally(
     net: "Network", assignment: tuple[Job, Source | Baskets | None]
 ) -> Findings | None:
-    """The data is a file that only this party opens, or its baskets. A dealer has none.
+    """The data is a file that only this party opens, or its baskets, or None.
 
     All parties find the same, so only the first hands it back.
     """
     job, data = assignment
-    if data is None:
+    if data is None and job.protocol.dealer:
         await deal(net, job)
         return None
 
     def load() -> Records:
+        assert data is not None
         if isinstance(data, Baskets):
             return data
         if data.dask and job.partition == "horizontal":
             from pparm_smc.cluster.shards import read_on_cluster
 
-            return held.enter_context(read_on_cluster(data))
+            return held.enter_context(read_on_cluster(data, job.row_filter))
         from pparm_smc.data.reading.reader import read  # only a party with a file loads Arrow
 
-        return read(data, need_ids=job.partition == "vertical")
+        return read(data, need_ids=job.partition == "vertical", where=job.row_filter)
 
     with ExitStack() as held:
         findings = await take_part(net, job, load, Release(net, job, Bounds()))

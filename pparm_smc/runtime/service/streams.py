@@ -6,6 +6,7 @@ waits or computes. Each kind of order and reply may come once, which bounds what
 
 import math
 import queue
+import tempfile
 import threading
 import time
 from collections import deque
@@ -32,10 +33,14 @@ from pparm_smc.runtime.service.probe import SERVICE, own_card, unreachable
 from pparm_smc.util.text import printable
 
 OrderKind = Literal["propose", "consent", "reserve", "connect", "start"]
-ReplyKind = Literal["allowed", "consented", "pending", "turn", "ready", "connected", "cost"]
+ReplyKind = Literal[
+    "allowed", "consented", "pending", "turn", "ready", "connected", "finished", "cost"
+]
 
 POLL_SECONDS = 0.1
+_MOST_NOTES_WAITING = 100  # from another party
 _SECONDS_TO_FIND_THE_CAUSE = 5.0
+_RESULT_BYTES_IN_MEMORY = 2**23  # a larger one waits in a temporary file
 
 
 class ServerStream:
@@ -146,12 +151,14 @@ class ClientStream:
     """The submitter's end. Its thread files the party's replies, and sets `arrival`."""
 
     def __init__(
-        self, folder: Folder, card: Card, link: LinkSettings, arrival: threading.Event
+        self, folder: Folder, card: Card, link: LinkSettings, arrival: threading.Event, source: str
     ) -> None:
+        """`source` names the party that the result comes from."""
         self.name = card.name
+        self._has_result = card.name == source
         self.replies: dict[str, Reply] = {}  # by kind
         self.events: deque[events.Event] = deque()
-        self.result = bytearray()
+        self.result = tempfile.SpooledTemporaryFile(_RESULT_BYTES_IN_MEMORY)  # noqa: SIM115
         self.balance: Balance | None = None  # of its budget, once a private job is paid for
         self.cost: PartyCost | None = None
         self.error: PparmError | None = None
@@ -160,7 +167,7 @@ class ClientStream:
         self._answered = False
         self._last_heard = time.monotonic()
         self._orders: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._channel = open_channel(folder.identity, card)
+        self._channel = open_channel(folder.identity, card, link.timeout)
         heartbeat = Order(heartbeat=Empty()).SerializeToString()
         run: Any = self._channel.stream_stream(f"/{SERVICE}/Run")
         replies = run(with_heartbeats(self._orders, heartbeat, link.timeout))
@@ -183,11 +190,14 @@ class ClientStream:
 
     def check_silence(self) -> None:
         if not self.ended and time.monotonic() > self._last_heard + self._timeout:
-            self.error = PeerError(self.name, f"was silent for {self._timeout:g} s")
+            hint = "" if self._answered else ". Is it frozen, or is a firewall in the way?"
+            self.error = PeerError(self.name, f"was silent for {self._timeout:g} s{hint}")
 
     def close(self) -> None:
         self._orders.put(None)
         self._channel.close()
+        with suppress(OSError):  # it would try once more to write what did not fit
+            self.result.close()
 
     def _listen(self, encoded_replies: Iterator[bytes]) -> None:
         try:
@@ -216,8 +226,11 @@ class ClientStream:
         if kind == "event" and is_own:
             name, fields = msgspec.json.decode(reply.event)
             self.events.append(getattr(events, name)(*fields))
-        elif kind == "result" and is_own:
-            self.result += reply.result
+        elif kind == "event" and len(self.events) < _MOST_NOTES_WAITING:
+            _, note = msgspec.json.decode(reply.event, type=tuple[str, events.Note])
+            self.events.append(note)
+        elif kind == "result" and self._has_result:
+            self._keep(reply.result)
         elif kind is None or kind in self.replies:
             raise PeerError(self.name, "sent a reply out of turn")
         elif kind != "heartbeat":
@@ -226,6 +239,18 @@ class ClientStream:
             if kind == "cost":
                 self.cost = msgspec.json.decode(reply.cost, type=PartyCost)
             self.replies[kind] = reply
+
+    def _keep(self, piece: bytes) -> None:
+        try:
+            self.result.write(piece)
+            self.result.flush()
+        except ValueError:
+            pass  # the submitter was interrupted, and has closed the file
+        except OSError as error:
+            raise RunError(
+                f"the result does not fit the temporary folder: {error.strerror}. The party has "
+                f"it in its state/results/; next time, set TMPDIR"
+            ) from error
 
     def _error_of(self, failure: Failure, is_own: bool) -> PparmError:
         error = accusation(failure.abort, self._folder.names, self.name)
@@ -241,13 +266,18 @@ class ClientStream:
 class ClientStreams:
     """One job's streams to all parties, as the submitter's own thread sees them."""
 
-    def __init__(self, folder: Folder, link: LinkSettings, listener: events.Listener) -> None:
-        self.names = folder.names
+    def __init__(
+        self, folder: Folder, names: Sequence[str], link: LinkSettings, listener: events.Listener
+    ) -> None:
+        """`own` sends the result: the submitter's party, or for an analyst the first owner."""
+        self.names = sorted(names)
+        self.submitter = folder.name
         self._arrival = threading.Event()
         self._listener = listener
-        cards = [own_card(folder) if card.name == folder.name else card for card in folder.roster]
-        self.all = [ClientStream(folder, card, link, self._arrival) for card in cards]
-        self.own = self.all[folder.me]
+        cards = [own_card(folder) if c.name == folder.name else c for c in folder.cards_of(names)]
+        source = folder.name if folder.name in names else names[0]
+        self.all = [ClientStream(folder, card, link, self._arrival, source) for card in cards]
+        self.own = self.all[names.index(source)]
 
     def send(self, order: Order, *, only: str | None = None) -> None:
         for stream in self._of(only):
@@ -258,10 +288,14 @@ class ClientStreams:
         *kinds: ReplyKind,
         only: str | None = None,
     ) -> None:
-        """Wait for one of these from all parties, or from one. A failure of any ends the wait."""
+        """Wait for one of these from all parties, or from one. A failure of any ends the wait.
+
+        The wait for "finished" alone goes on, if the party that failed had finished.
+        """
         while not all(stream.has_sent(kinds) for stream in self._of(only)):
             for stream in self.all:
-                if stream.error is not None:
+                is_past = "finished" in kinds and "finished" in stream.replies
+                if stream.error is not None and not is_past:
                     raise stream.error
             self._wait()
         self._relay_events()
@@ -270,20 +304,26 @@ class ClientStreams:
         """The parties that have left a request for their operators."""
         return {s.name: s.replies["pending"].pending for s in self.all if "pending" in s.replies}
 
+    def appliers(self, condition: str) -> list[str]:
+        return [s.name for s in self.all if condition in s.replies["allowed"].allowed.applied]
+
     def balances(self) -> dict[str, Balance]:
         return {stream.name: stream.balance for stream in self.all if stream.balance}
 
     def report(self, event: events.Event) -> None:
-        self._listener(self.own.name, event)
+        self._listener(self.submitter, event)
 
     def cancel(self, first: PparmError) -> PparmError:
         """Tell everyone why the job is off, hear their last words, and return the best cause."""
         public = (
-            first if isinstance(first, PeerError) else PeerError(self.own.name, first.for_peers)
+            first if isinstance(first, PeerError) else PeerError(self.submitter, first.for_peers)
         )
         self.send(Order(cancel=Abort(party=public.party, problem=public.problem)))
         deadline = time.monotonic() + _SECONDS_TO_FIND_THE_CAUSE
         while not all(stream.ended for stream in self.all) and time.monotonic() < deadline:
+            self._wait()
+        # Once the protocol has ended, a result is worth waiting for, whoever has failed since.
+        while "finished" in self.own.replies and not self.own.ended:
             self._wait()
         # The others only pass on what a party said of itself, without its rule or its details.
         for stream in (self.own, *self.all):
@@ -307,5 +347,6 @@ class ClientStreams:
             stream.check_silence()
 
     def _relay_events(self) -> None:
-        while self.own.events:
-            self.report(self.own.events.popleft())
+        for stream in self.all:
+            while stream.events:
+                self.report(stream.events.popleft())

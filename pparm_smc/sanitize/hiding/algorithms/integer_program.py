@@ -7,6 +7,7 @@ that an itemset loses is a sum of variables.
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import highspy
@@ -76,12 +77,27 @@ class IntegerProgram:
         highs.passModel(model)
         if start is not None:
             highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
-        highs.run()
+        _run_interruptibly(highs)
         status = highs.getModelStatus()
         proven = status in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kInfeasible)
         if highs.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
             return Solution(None, proven)
         return Solution(np.rint(highs.getSolution().col_value).astype(np.int64), proven)
+
+
+def _run_interruptibly(highs: highspy.Highs) -> None:
+    """Python handles Ctrl-C and SIGTERM only between calls, so the solver runs in another thread.
+
+    HiGHS can take seconds to notice that it is cancelled. The caller does not wait for that, but
+    Python's exit does: a daemon thread would crash it.
+    """
+    highs.HandleUserInterrupt = True
+    pool = ThreadPoolExecutor(1)
+    try:
+        pool.submit(highs.run).result()
+    finally:
+        highs.cancelSolve()  # type: ignore[no-untyped-call]
+        pool.shutdown(wait=False)
 
 
 class DeletionProgram(IntegerProgram):
