@@ -13,6 +13,7 @@ from pparm_smc.lab.attacks.paillier_sum import decrypt_counts
 from pparm_smc.lab.attacks.ring_sum import what_it_added
 from pparm_smc.lab.attacks.shamir_sum import interpolate_shares
 from pparm_smc.lab.attacks.vaidya_clifton import solve_messages
+from pparm_smc.mpc.sets.alignment import in_row_order
 from pparm_smc.protocols.literature import tassa
 from pparm_smc.protocols.literature.ring_sum import disjoint_rings
 from pparm_smc.runtime.local.run import run
@@ -204,7 +205,8 @@ def test_alices_equations_fix_bobs_column():
     rows = random_rows(13, "ab")
     views = traced("vaidya-clifton", "vertical", rows=rows, min_count=1).views
     number, column = solve_messages(Coalition(views, [0]), ["a"], len(rows))["b"]
-    assert (number, column.tolist()) == (1, ["b" in row for row in rows])
+    _, bob = by_items(rows, 2)
+    assert (number, column.tolist()) == (1, ["b" in bob[one] for one in in_row_order(list(bob))])
 
 
 def test_the_dealer_and_bob_unmask_alices_columns():

@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from pparm_smc.crypto import bits, blocks, group
+from pparm_smc.crypto import bits, group
 from pparm_smc.crypto.iknp import PadHash
 from pparm_smc.crypto.prg import Prg
 from pparm_smc.crypto.rings import PrimeField
@@ -19,6 +19,7 @@ from pparm_smc.mpc.backends import shamir as shamir_gates
 from pparm_smc.mpc.backends.gates import Gates
 from pparm_smc.mpc.backends.seeds import Seeds
 from pparm_smc.mpc.sets import commutative
+from pparm_smc.mpc.sets.alignment import in_row_order
 from pparm_smc.net.network import Network
 from pparm_smc.net.view import View
 from tests import oracle
@@ -304,7 +305,7 @@ def columns_follow(views, coalition):
     """
     field = PrimeField(2 * ROWS + 2)
     parts = world("same ids", len(views))
-    ids = sorted(parts[0], key=lambda one: blocks.digests([loose(one).encode()]).tolist())
+    ids = [one.zfill(3) for one in in_row_order(list(map(loose, parts[0])))]
     rows = [pooled([{one: part[one]} for part in parts], "vertical")[0] for one in ids]
     itemsets = oracle.subsets(item for row in rows for item in row)
     secrets = [[set(itemset) <= set(row) for row in rows] for itemset in itemsets]

@@ -24,6 +24,7 @@ from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.job.thresholds import Threshold
 from pparm_smc.lab.holdings import ExperimentData
+from pparm_smc.mpc.sets.alignment import in_row_order
 from pparm_smc.net.view import Kind, View
 from pparm_smc.results.result import Result
 from pparm_smc.util.text import columns, wrapped
@@ -75,7 +76,7 @@ class Experiment:
         if contiguous:
             (whole,) = holdings.first(rows)
             parts = [whole.select(run.tolist()) for run in np.array_split(whole.names, parties)]
-        ids = [f"row{row:010}" for row in range(len(parts[0]))]  # these sort as the rows stand
+        ids = in_row_order([f"row{row}" for row in range(len(parts[0]))])  # so rows do not move
         return [replace(part, ids=ids) for part in parts]
 
     def run(self, parts: list[Baskets], *, trace: bool = True, **options: Any) -> Result:

@@ -193,8 +193,9 @@ class ScalarProducts(ABC):
         if len(joint) and self.columns.rows:
             plans = list(self._plans(itemsets[joint]))
             seconds, sent = np.sum([self.cost(plan) for plan in plans], axis=0)
-            remedies = [*FEWER_CANDIDATES, *cheaper_trust(self.session)]
-            forecast(self.net, f"counting {len(joint):,} candidates", seconds, sent, remedies)
+            if sent:
+                remedies = [*FEWER_CANDIDATES, *cheaper_trust(self.session)]
+                forecast(self.net, f"counting {len(joint):,} candidates", seconds, sent, remedies)
             shares[joint] = np.concatenate([await self.multiply(plan) for plan in plans])
         return shares
 
@@ -213,7 +214,7 @@ class ScalarProducts(ABC):
         return plan.nodes
 
     def cost(self, plan: Plan) -> tuple[float, float]:
-        """About how many seconds `multiply` takes and bytes it sends, unless it says so itself."""
+        """About how many seconds `multiply` takes and bytes it sends; zeros if it forecasts."""
         return 0, 0
 
     @abstractmethod

@@ -55,6 +55,11 @@ async def align(
     return await outer_join(session, digests, owners)
 
 
+def in_row_order(ids: Sequence[str]) -> list[str]:
+    """The ids as `align` orders them where all owners have the same."""
+    return [ids[i] for i in blocks.ranks(blocks.digests(map(str.encode, ids))).argsort().tolist()]
+
+
 async def outer_join(session: Session, digests: Blocks, owners: int) -> Alignment:
     """Unite the ids with these digests, of which a helper has none.
 
