@@ -15,7 +15,8 @@ Elements = NDArray[Any]
 MAX_PRIME_BITS = 52
 _CACHED_ELEMENTS = 2**16
 _EXACT_FLOAT_BITS = 53
-_WIDEST_LIMB = 21
+_WIDEST_PRODUCT = 42  # of two limbs, which leaves room to add 2^11 of them
+_WIDEST_LIMB = 28
 _MOST_PLANES = 8
 
 
@@ -161,24 +162,28 @@ class PrimeField(Ring):
 
     def _dot(self, left: Elements, right: Elements, dot: Callable[..., Elements]) -> Elements:
         # Floating-point BLAS is exact, given short enough limbs and few enough terms.
-        limb_count = -(-self.bits // _WIDEST_LIMB)
-        limb_bits = -(-self.bits // limb_count)
-        terms = 2 ** (_EXACT_FLOAT_BITS - 2 * limb_bits)
+        left_bits = self._limb_bits(_WIDEST_LIMB)
+        right_bits = self._limb_bits(_WIDEST_PRODUCT - left_bits)
+        terms = 2 ** (_EXACT_FLOAT_BITS - left_bits - right_bits)
 
-        def limbs(elements: Elements) -> list[NDArray[np.float64]]:
-            if limb_count == 1:
-                return [elements.astype(np.float64)]
-            shifts = range(0, self.bits, limb_bits)
-            return [(elements >> shift & 2**limb_bits - 1).astype(np.float64) for shift in shifts]
+        def limbs(elements: Elements, width: int) -> dict[int, NDArray[np.float64]]:
+            if width == self.bits:
+                return {0: elements.astype(np.float64)}
+            shifts = range(0, self.bits, width)
+            return {at: (elements >> at & 2**width - 1).astype(np.float64) for at in shifts}
 
         total: list[Elements] = []
         for start in range(0, left.shape[1], terms):
-            right_limbs = limbs(right[:, start : start + terms])
-            for i, a in enumerate(limbs(left[:, start : start + terms])):
-                for j, b in enumerate(right_limbs):
-                    weights = [2 ** (limb_bits * (i + j)), *[1] * len(total)]
-                    total = [self.combine(weights, [self.reduce(dot(a, b)), *total])]
+            right_limbs = limbs(right[:, start : start + terms], right_bits)
+            for i, a in limbs(left[:, start : start + terms], left_bits).items():
+                for j, b in right_limbs.items():
+                    part = self.reduce(dot(a, b))
+                    total = [self.combine([2 ** (i + j), 1], [part, *total]) if total else part]
         return total[0]
+
+    def _limb_bits(self, widest: int) -> int:
+        """The width of the fewest equal limbs."""
+        return math.ceil(self.bits / math.ceil(self.bits / widest))
 
     def _divide(self, left: Elements, right: Elements) -> tuple[Elements, Elements]:
         """divmod(left * right, p) for products beyond 64 bits.

@@ -62,8 +62,9 @@ def test_field_operations(width):
         assert (field.rescale(a, scale).astype(object) == (2 * x * 2**scale + p) // (2 * p)).all()
 
 
-def test_the_largest_dot_products_are_exact():
-    field = PrimeField(2**20)
+@pytest.mark.parametrize("width", [21, 22, 28, 29, 42, 52])
+def test_the_largest_dot_products_are_exact(width):
+    field = PrimeField(2 ** (width - 1))
     top = np.full((1, 10_001), field.modulus - 2, field.dtype)
     assert field.all_dot_products(top, top).item() == 4 * 10_001
 
