@@ -96,6 +96,13 @@ def test_a_job_on_some_of_the_parties(sites):
     sites.refused("min_owners", "b", with_="b")
 
 
+def test_a_request_warns_that_counts_follow_by_subtraction(sites):
+    sites.make("abcd", exact="ask").start("abc")
+    sites.refused("exact", with_="b,c")
+    risks = " ".join(sites.waiting("b")["at_stake"])
+    assert "leaves out d," in risks and "without this party" in risks
+
+
 def test_leaving_parties_out_does_not_lower_the_collusion_bound(sites):
     sites.make("abcde").start("abc")
     sites.refused("min_collusion", with_="b,c", collusion=1)

@@ -110,13 +110,23 @@ def test_a_vertical_condition_applies_where_its_column_is(sites, capsys):
     assert sites.submit(where="age > 200", **VERTICAL).transactions == 0
 
 
-def test_no_vertical_condition_is_passed_over_in_silence(sites):
+def test_no_vertical_condition_is_passed_over_in_silence(sites, capsys):
     registers(sites, b=["sex"])
-    sites.refused("filter_columns", "c", where="sex = F", epsilon=1, **VERTICAL)
-    sites.refused("filter_columns", "a", by="b", where="AGE > 5", epsilon=1, **VERTICAL)
-    with pytest.raises(PeerError, match="no party would apply") as caught:
-        sites.submit(where="height > 5", epsilon=1, **VERTICAL)
-    assert caught.value.rule == "filter_columns" and nothing_was_spent(sites)
+    sites.refused("filter_columns", "a", by="b", where="X = u", epsilon=1, **VERTICAL)
+    # Whether a party has a column that it does not name makes no difference to the submitter.
+    for condition in ("age > 5", "height > 5"):
+        with pytest.raises(PeerError, match="no party would apply") as caught:
+            sites.submit("b", where=condition, epsilon=1, **VERTICAL)
+        assert caught.value.rule == "filter_columns" and nothing_was_spent(sites)
+    sites.submit("c", where="sex = F", **VERTICAL)
+    assert "does not list its column sex" in capsys.readouterr().err
+
+
+def test_a_listed_key_of_json_lines_must_be_a_column(sites):
+    (sites.root / "t.jsonl").write_text('{"id": 1, "age": 5, "x": "u"}\n')
+    init = ["party", "init", sites["t"], "--name=t", f"--address={free_address()}", "--id=id"]
+    with pytest.raises(InputError, match="columns"):
+        run(*init, "--data", sites.root / "t.jsonl", "--layout=table", "--filter-columns=age")
 
 
 def heard(sites, **options):

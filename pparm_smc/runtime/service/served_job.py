@@ -333,19 +333,23 @@ class ServedJob:
         unlisted = [each.column for each in job.row_filter.conditions if each not in applied]
         if unlisted and job.partition == "horizontal":
             raise dataset.refusal_of(self._name, unlisted[0])
-        if unlisted:
-            own = self._party.data[submission.dataset].columns()
-            for column in unlisted:
-                if column.casefold() in own.fixed:
-                    raise dataset.refusal_of(self._name, column)
-                if column.casefold() in own.from_records:
-                    self._report(Note(f"it does not list its column {column}, so passes over it"))
+        # Only a column that party.toml names may be given away by a refusal.
+        parts = (dataset.source, *dataset.source.parts)
+        named = {column.casefold() for part in parts for column in part.named_columns()}
+        for column in unlisted:
+            if column.casefold() in named:
+                raise dataset.refusal_of(self._name, column)
+        own = self._party.data[submission.dataset].columns() if unlisted else set()
+        for column in unlisted:
+            if column.casefold() in own:
+                self._report(Note(f"it does not list its column {column}, so passes over it"))
         self._applied = self._facts["applied"] = list(map(str, applied))
 
     def _file_request(self, submission: Submission, label: str) -> tuple[Request, bool]:
         folder, past = self._party.folder, self._party.ledger.jobs
         submitter, roster = self._stream.submitter, folder.fingerprints(submission.roles.names)
-        wanted = new_request(submission, submitter, self._applied, roster, label, past)
+        left_out = [name for name in folder.with_role("owner") if name not in roster]
+        wanted = new_request(submission, submitter, self._applied, roster, left_out, label, past)
         return file_request(folder.state, self._name, submission.job, wanted)
 
     def _report(self, event: Event) -> None:

@@ -146,7 +146,8 @@ _EXPLANATIONS = {
     "min_count": "The lowest minimum count of a job, whether it is given as a count or as a share. "
     "It does not protect rare records, as another party can add rows to lift them over it.",
     "min_owners": "The fewest parties with data in a job, this one included. With --with, a job "
-    "can leave the rest out, and the fewer there are, the more its totals say about each.",
+    "can leave the rest out, and the fewer there are, the more its totals say about each. Two "
+    "exact results that differ in one party give that party's counts.",
     "min_collusion": 'The smallest coalition that a job must withstand: a number, or "default", '
     "which is the largest minority of the parties whose cards are here, and at least 1.",
     "hide_supports": '"default" demands hidden supports in an exact horizontal job where all '

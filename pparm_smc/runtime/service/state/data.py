@@ -13,7 +13,7 @@ import hashlib
 import threading
 import time
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,14 +24,15 @@ from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
 from pparm_smc.data.names import shown
-from pparm_smc.data.reading.reader import layout_of, open_table, read
+from pparm_smc.data.reading.reader import open_table, read
 from pparm_smc.data.reading.table import Table, Wanted
+from pparm_smc.data.reading.where import applicable
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 from pparm_smc.job.registry import Partition
 from pparm_smc.protocols.party import Records
 from pparm_smc.runtime.service.config.datasets import Dataset
-from pparm_smc.util.conditions import RowFilter
+from pparm_smc.util.conditions import Condition, RowFilter
 
 Hashes = NDArray[np.uint64]
 
@@ -39,23 +40,14 @@ _READS = 3
 _CLOCK_TICK_NS = 2 * 10**9  # a file that is changed twice within one may keep its times
 
 
-class Columns(NamedTuple):
-    """Names in lower case. One record can add one of those `from_records`, so they are secret."""
-
-    fixed: set[str]
-    from_records: set[str]
-
-
 class LabelledData(NamedTuple):
     records: Records  # all of them
     label: str
-    subgroup: Baskets | InputError | None = None  # for a job with conditions
+    read_subgroup: Callable[[], Baskets] | None = None  # for a job with conditions
 
     def to_mine(self) -> Records:
-        """An error in the subgroup waits until now, when the job has started."""
-        if isinstance(self.subgroup, InputError):
-            raise self.subgroup
-        return self.records if self.subgroup is None else self.subgroup
+        """Only once the job has started, since its errors and its time depend on the kept rows."""
+        return self.records if self.read_subgroup is None else self.read_subgroup()
 
 
 class _Stamp(NamedTuple):
@@ -82,7 +74,12 @@ class DataCache:
     def open(self, partition: Partition, where: RowFilter | None = None) -> Iterator[LabelledData]:
         """A cluster reads the data for each job, and holds it no longer."""
         if not self._source.dask:
-            yield self.load(partition, where)
+            data = self.load(partition)
+            if where and where.conditions:
+                data = data._replace(
+                    read_subgroup=partial(self._subgroup, partition, where, data.label)
+                )
+            yield data
             return
         from pparm_smc.cluster.shards import read_on_cluster
 
@@ -96,8 +93,7 @@ class DataCache:
         with self._reading, self.open(partition) as data:
             return data.label
 
-    def load(self, partition: Partition, where: RowFilter | None = None) -> LabelledData:
-        """The label and the subgroup are of the same version of the files."""
+    def load(self, partition: Partition) -> LabelledData:
         with self._reading:
             for _ in range(_READS):
                 settled_before = time.time_ns() - _CLOCK_TICK_NS
@@ -105,20 +101,15 @@ class DataCache:
                 if self._kept_for != (partition, stamps):
                     self._kept = None  # or two versions would be in memory at once
                 data = self._kept or self._read(partition)
-                subgroup = self._subgroup(partition, where) if where and where.conditions else None
                 if stamps == self._stamps():
                     if self._can_keep(stamps, settled_before):
                         self._kept, self._kept_for = data, (partition, stamps)
-                    return data._replace(subgroup=subgroup)
+                    return data
         raise InputError(f"{self._name}: keeps changing while it is read")
 
-    def columns(self) -> Columns:
-        columns = Columns(set(), set())
-        for table, source in self._tables():
-            names_are_data = table.has_keys or layout_of(table, source) == "onehot"
-            kind = columns.from_records if names_are_data else columns.fixed
-            kind.update(map(str.casefold, _header(table)))
-        return columns
+    def columns(self) -> set[str]:
+        """In lower case. They are secret, since one record can add a column to a pivoted table."""
+        return {name.casefold() for table, _ in self._tables() for name in _header(table)}
 
     @property
     def _name(self) -> str:
@@ -135,17 +126,22 @@ class DataCache:
                 raise InputError(f"{table.name}: has no records; export the data again")
         for name in self._filter_columns:
             self._check_column(name, [table for table, _ in tables])
+            condition = RowFilter((Condition(name, "=", ""),), optional=True, strict=False)
+            for table, source in tables:  # or a private job would fail after it was paid for
+                applicable(table, source, condition)
         checksum += sum(_sum_of_rows(self._key, *each, self._filter_columns) for each in tables)
         return LabelledData(baskets, _label(self._key, checksum))
 
     def _tables(self) -> list[tuple[Table, Source]]:
         return [(open_table(part), part) for part in self._parts]
 
-    def _subgroup(self, partition: Partition, where: RowFilter) -> Baskets | InputError:
-        try:
-            return read(self._source, need_ids=partition == "vertical", where=where)
-        except InputError as error:
-            return error
+    def _subgroup(self, partition: Partition, where: RowFilter, label: str) -> Baskets:
+        """Of the very data that has this label, which may have been approved."""
+        stamps = self._stamps()
+        subgroup = read(self._source, need_ids=partition == "vertical", where=where)
+        if self.load(partition).label != label or stamps != self._stamps():
+            raise InputError(f"{self._name}: changed as the job started; submit it again")
+        return subgroup
 
     def _check_column(self, name: str, tables: list[Table]) -> None:
         copies = [

@@ -71,6 +71,7 @@ def new_request(
     submitter: str,
     applied: list[str],
     roster: Roster,
+    left_out: Sequence[str],
     data: str,
     past: Sequence[PastJob],
 ) -> Request:
@@ -96,9 +97,7 @@ def new_request(
         roster_changed=bool(changes),
         roster_changes=changes,
         data_changed=data_changed,
-        at_stake=_at_stake(
-            submission.job, len(submission.roles.owners), bool(changes), data_changed
-        ),
+        at_stake=_at_stake(submission, left_out, bool(changes), data_changed),
     )
 
 
@@ -183,8 +182,20 @@ def _roster_changes(old: Roster, new: Roster) -> list[str]:
     ]
 
 
-def _at_stake(job: Job, owners: int, roster_changed: bool, data_changed: bool | None) -> list[str]:
-    risks = list(AT_STAKE)
+def _at_stake(
+    submission: Submission, left_out: Sequence[str], roster_changed: bool, data_changed: bool | None
+) -> list[str]:
+    job, owners, risks = submission.job, len(submission.roles.owners), list(AT_STAKE)
+    if left_out:
+        risks.append(
+            f"This job leaves out {', '.join(left_out)}, who are not asked. Subtracted from the "
+            "same job with them, it gives exactly their counts."
+        )
+    if job.partition == "horizontal" and owners > 2:
+        risks.append(
+            "The others can run the same job without this party, which is not told. The difference "
+            "is exactly this party's counts."
+        )
     if job.partition == "vertical":
         risks.append(
             "A vertical job also shows the others this party's own frequent items and counts, "
