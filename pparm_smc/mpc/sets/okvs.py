@@ -78,8 +78,7 @@ class OkvsLayout:
     def estimate(self, gates: Gates) -> Estimate:
         parties, inner = gates.net.size, 8 * self.mask_bytes
         width = self.count_bits + self.check_bits
-        # The most items are rounded up to a power of four, so buckets are typically half full.
-        solving = gf2.seconds_to_solve(self.buckets, self.stores // 2, inner, width)
+        solving = gf2.seconds_to_solve(self.buckets, self.stores, inner, width)
         answers = parties**2 * self.buckets * self.queries
         return (
             gates.estimate_products(self.buckets, self.queries, inner, width)
@@ -189,9 +188,12 @@ async def _joint_counts(
 
 
 def _hash(salt: bytes, names: Sequence[str], layout: OkvsLayout) -> tuple[NDArray[np.intp], Octets]:
-    size = 4 + layout.mask_bytes
-    digests = [hashlib.shake_128(salt + name.encode()).digest(size) for name in names]
-    octets = np.frombuffer(b"".join(digests), np.uint8).reshape(len(names), size)
+    parts = []
+    for number, part in enumerate(slices(4 + layout.mask_bytes, hashlib.blake2b.MAX_DIGEST_SIZE)):
+        prefix, size = salt + bytes([number]), part.stop - part.start
+        digests = [hashlib.blake2b(prefix + x.encode(), digest_size=size).digest() for x in names]
+        parts.append(np.frombuffer(b"".join(digests), np.uint8).reshape(len(names), size))
+    octets = np.hstack(parts)
     bucket = octets[:, :4].copy().view("<u4")[:, 0] % layout.buckets  # a power of two
     return bucket.astype(np.intp), octets[:, 4:]
 
