@@ -63,7 +63,7 @@ def test_figures_are_those_of_mining(sweep):
 
 def test_the_table(sweep):
     lines = [" ".join(line.split()) for line in sweep.table().splitlines()]
-    assert "shamir 2 30 not applicable: needs 3 parties or more" in lines
+    assert "shamir 2 30 not applicable: needs 3 parties or more, or a --helper" in lines
     assert "zhong each each not applicable: is for vertical partitions" in lines
     assert sum(line.endswith("exact result") for line in lines) == 2
     assert "- the number of transactions (all)" in lines

@@ -156,7 +156,7 @@ def test_an_estimate_of_hours(monkeypatch):
     # Four candidates, each with two lists of 12 points under two keys.
     monkeypatch.setattr(set_intersection, "SECONDS_PER_MULTIPLICATION", 3 * 3600 / (4 * 48))
     monkeypatch.setattr(set_intersection, "core_count", lambda: 1)
-    note = Note("level 2: counting 4 candidates will take about 3 hours")
+    note = Note("level 2: counting 4 candidates will take about 3 hours", is_public=True)
     assert note in events_of("set-intersection")
 
 

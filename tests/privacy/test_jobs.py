@@ -157,7 +157,6 @@ def test_the_threshold_never_goes_below_a_partys_least_count(monkeypatch):
         ({"epsilon": "5%"}, "must be from"),
         ({"epsilon": 1, "delta": 0.5}, "`delta` must be from 1e-15 to 0.01"),
         ({"delta": 1e-6}, "give `epsilon` too"),
-        ({"top": 5}, "give `epsilon` too"),
         ({"epsilon": 1, "min_count": None}, "min_support or min_count"),
         ({"epsilon": 1, "hide_supports": True}, "cannot hide"),
         ({"epsilon": 1, "only": "closed"}, "needs exact counts"),

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from pparm_smc import RefusedError
 from pparm_smc.protocols.release import Bounds, Release
 from tests import oracle
 from tests.protocols.cases import mine_in_memory, pooled
@@ -104,8 +103,9 @@ def test_a_minimum_count_above_all_records_opens_no_item(kind, monkeypatch):
 
     monkeypatch.setattr("pparm_smc.runtime.local.party.Release", release)
     parts, options, _ = deal([["a"], ["a", "rare"], ["a"]], kind)
-    with pytest.raises(RefusedError, match="at least 10"):
-        mine_in_memory(parts, top=3, **options)
+    result = mine_in_memory(parts, top=3, trace=True, **options)
+    assert not result.itemsets and not opened(result, "counts")
+    assert not any(opened(result, "frequent") + opened(result, "my frequent items"))
 
 
 def test_a_top_that_nothing_can_meet_opens_only_items():

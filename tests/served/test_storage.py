@@ -88,7 +88,7 @@ def test_a_submitter_never_holds_the_whole_json(sites, monkeypatch):
     monkeypatch.setattr(client, "_BLOCK_BYTES", 1000)
     job = {"min_count": 30, "min_confidence": 1, "encoding": "utf-8"}
     job |= dict.fromkeys(["purpose", "dataset", "only", "listener"])
-    with submit_for_json(sites.start()["a"], **job) as encoded:
+    with submit_for_json(sites.start()["a"], with_=None, **job) as encoded:
         with (output := sites.root / "out.json").open("wb") as stream:
             tracemalloc.start()
             try:
