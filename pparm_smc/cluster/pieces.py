@@ -12,7 +12,7 @@ import pyarrow.dataset as ds
 from pyarrow.fs import LocalFileSystem
 
 from pparm_smc.data.baskets import Baskets, Header, end_to_end
-from pparm_smc.data.reading.builder import merge_rows
+from pparm_smc.data.builder import merge_rows
 from pparm_smc.data.reading.columns import arrow_blocks, open_arrow, open_dataset, reading
 from pparm_smc.data.reading.layouts import item_header
 from pparm_smc.data.reading.reader import layout_of, read_table

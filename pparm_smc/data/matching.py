@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.util.arrays import Integers, offsets_of
+from pparm_smc.data.builder import merge_rows, tidy
+from pparm_smc.util.arrays import Integers
 
 # A whole name, the value of `column=value`, or a part of a compound id. An exponent needs its sign,
 # as R and spreadsheets write it, since 1e3 is more often a code.
@@ -82,24 +83,16 @@ def respelled(spellings: Mapping[str, str], baskets: Baskets) -> Baskets:
     renamed = [spellings.get(name, name) for name in baskets.names]
     names = sorted(set(renamed))
     code = {name: number for number, name in enumerate(names)}
-    items = np.array([code[name] for name in renamed], np.int64).take(baskets.items)
-    return _regrouped(replace(baskets, names=names), np.arange(len(baskets)), len(baskets), items)
+    items = np.array([code[name] for name in renamed], np.int32).take(baskets.items)
+    tidied = tidy(replace(baskets, names=names, items=items))
+    return replace(baskets, names=names, offsets=tidied.offsets, items=tidied.items)
 
 
 def merged_by_id(baskets: Baskets, ids: Sequence[str]) -> Baskets:
     """Give the records these ids, and unite those that then have the same one."""
     row_of = {one: row for row, one in enumerate(dict.fromkeys(ids))}
     rows = np.array([row_of[one] for one in ids], np.int64)
-    return _regrouped(replace(baskets, ids=list(row_of)), rows, len(row_of), baskets.items)
-
-
-def _regrouped(baskets: Baskets, new_rows: Integers, rows: int, items: Integers) -> Baskets:
-    """Put `items` in place of the baskets' own, each in its new row, in order and only once."""
-    width = max(len(baskets.names), 1)
-    cells = np.sort(new_rows.repeat(np.diff(baskets.offsets)) * width + items)
-    row, item = np.divmod(cells[np.diff(cells, prepend=-1) != 0], width)
-    offsets = offsets_of(np.bincount(row, minlength=rows))
-    return replace(baskets, offsets=offsets, items=item.astype(np.int32))
+    return merge_rows(replace(baskets, items=baskets.items.copy()), rows, list(row_of))
 
 
 def _plain_number(match: re.Match[str]) -> str:

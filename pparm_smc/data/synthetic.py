@@ -4,7 +4,7 @@ import numpy as np
 
 from pparm_smc import limits
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.builder import Builder
+from pparm_smc.data.builder import Builder
 from pparm_smc.errors import InputError, LimitError
 from pparm_smc.util.arrays import BLOCK_ITEMS, offsets_of, ranges
 from pparm_smc.util.options import keywords

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.builder import Builder, tidy
 from pparm_smc.data.matching import as_listed
-from pparm_smc.data.reading.builder import Builder, tidy
 from pparm_smc.util.arrays import offsets_of, ranges
 from pparm_smc.util.taxonomy import Ancestry
 

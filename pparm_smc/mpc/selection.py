@@ -96,7 +96,7 @@ async def _count_shuffled(session: Session, words: Shared, trials: int) -> NDArr
     """
     net, gates, sizes = session.net, session.gates, None
     if net.me in gates.quorum:
-        part = gates._quorum_part(words)
+        part = gates.quorum_part(words)
         ranks = session.seeds.stream(0, 1, "shuffle").array((len(part),), np.uint64)
         masked = part ^ gates.zero(gates.quorum, part)
         net.send(_COUNTER, "shuffled verdicts", masked[ranks.argsort()])

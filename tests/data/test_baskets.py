@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pparm_smc.data.baskets import Baskets
-from pparm_smc.data.reading.builder import Builder
+from pparm_smc.data.builder import Builder
 from pparm_smc.data.reading.reader import read
 from pparm_smc.data.source import Source
 from pparm_smc.data.split import split

@@ -74,6 +74,15 @@ def test_a_comparison_checks_the_answer_to_the_question(seed):
     assert row.transactions == len(rows)
 
 
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_a_comparison_runs_on_the_subgroup(tmp_path, partition):
+    file = tmp_path / "people.csv"
+    file.write_text("age,x,y\n" + "".join(f"{age},u,{'pq'[age % 2]}\n" for age in range(20, 80)))
+    options = {"layout": "table", "columns": "x,y", "partition": partition, "parties": 3}
+    rows = compare(file, where="age >= 65", min_count=5, repeats=1, **options).rows
+    assert [(row.status, row.transactions) for row in rows] == [("ok", 15)] * 2
+
+
 def test_the_command_line(tmp_path):
     (tmp_path / "data.csv").write_text("".join(",".join(row) + "\n" for row in ROWS))
     links = "".join(f"{item};{parent}\n" for item, parent in cases.TAXONOMY)

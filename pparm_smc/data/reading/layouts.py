@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from pparm_smc.data.baskets import Baskets, Header
+from pparm_smc.data.builder import Builder, by_first_appearance, merge_rows, tidy
 from pparm_smc.data.names import (
     EMPTY_MARK,
     TRUTH,
@@ -39,7 +40,6 @@ from pparm_smc.data.reading.arrow import (
     to_texts,
 )
 from pparm_smc.data.reading.bins import Bins
-from pparm_smc.data.reading.builder import Builder, by_first_appearance, merge_rows, tidy
 from pparm_smc.data.reading.sheet import Sheet
 from pparm_smc.data.reading.table import NESTED, Block, Table, Wanted, distinct
 from pparm_smc.data.source import BLANK, Layout, Source

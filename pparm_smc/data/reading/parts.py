@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets, Header, end_to_end
+from pparm_smc.data.builder import merge_rows
 from pparm_smc.data.matching import loose
 from pparm_smc.data.names import check_distinct, check_name, shown
-from pparm_smc.data.reading.builder import merge_rows
 from pparm_smc.data.source import Source
 from pparm_smc.errors import InputError
 

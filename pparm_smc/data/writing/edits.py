@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.builder import merge_rows, tidy
 from pparm_smc.data.names import TRUTH, UNKNOWN, shown
 from pparm_smc.data.reading.bins import bin_labels
-from pparm_smc.data.reading.builder import merge_rows, tidy
 from pparm_smc.data.reading.layouts import Reading
 from pparm_smc.data.reading.sheet import Sheet
 from pparm_smc.data.reading.table import Table

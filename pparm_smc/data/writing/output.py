@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from pparm_smc.data.baskets import Baskets
+from pparm_smc.data.builder import sort_rows
 from pparm_smc.data.names import EMPTY_MARK
-from pparm_smc.data.reading.builder import sort_rows
 from pparm_smc.data.source import BLANK, is_gzip
 from pparm_smc.util.files import atomic_write
 from pparm_smc.util.text import quoted

@@ -135,7 +135,9 @@ def compare(
     party_counts, row_counts = lists["parties"], lists["rows"]
     holdings = None
     if data is not None:
-        holdings = ExperimentData(data, partition, reading, max(party_counts, default=None))
+        # The data is read once for all settings, so it is filtered as an exact job would.
+        where, most = Job(**options).row_filter, max(party_counts, default=None)
+        holdings = ExperimentData(data, partition, reading, most, where=where)
     venue: LocalParties | ServedParties
     if served is not None:
         if party_counts or row_counts:

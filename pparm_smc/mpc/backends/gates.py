@@ -139,7 +139,7 @@ class Gates(ABC):
         net = self.net
         part = np.zeros(shared.shape[1:], shared.dtype)
         if net.me in self.quorum:
-            part = self._quorum_part(shared) ^ self.zero(self.quorum, part)
+            part = self.quorum_part(shared) ^ self.zero(self.quorum, part)
             for receiver in portions.keys() - {net.me}:
                 net.send(receiver, label, part[portions[receiver]])
         if net.me not in portions:
@@ -175,7 +175,7 @@ class Gates(ABC):
         """This computing party's share of what another party deals."""
 
     @abstractmethod
-    def _quorum_part(self, shared: Shared) -> Array:
+    def quorum_part(self, shared: Shared) -> Array:
         """Bits whose XOR over the quorum is the secret."""
 
 

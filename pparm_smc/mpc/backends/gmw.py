@@ -113,7 +113,7 @@ class GmwGates(Gates):
             return (await self.net.receive(dealer, label, like.dtype, like.shape))[None]
         return self._random(dealer, self.net.me, like)[None]
 
-    def _quorum_part(self, shared: Shared) -> Array:
+    def quorum_part(self, shared: Shared) -> Array:
         part: Array = shared[0]
         return part
 

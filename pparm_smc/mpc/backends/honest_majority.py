@@ -102,7 +102,7 @@ class ReplicatedGates(HonestMajorityGates):
             shared[1] = self._random(dealer, me, like)
         return shared
 
-    def _quorum_part(self, shared: Shared) -> Array:
+    def quorum_part(self, shared: Shared) -> Array:
         part: Array = shared[0] ^ shared[1] if self.net.me == 0 else shared[1]
         return part
 

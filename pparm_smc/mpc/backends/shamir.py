@@ -98,7 +98,7 @@ class ShamirGates(HonestMajorityGates):
             return self._seeded_share(dealer, self.net.me, like)
         return await self.net.receive(dealer, label, like.dtype, (self._planes, *like.shape))
 
-    def _quorum_part(self, shared: Shared) -> Array:
+    def quorum_part(self, shared: Shared) -> Array:
         part: Array = _apply(self._opening, shared)[0]
         return part
 
@@ -113,7 +113,7 @@ class ShamirGates(HonestMajorityGates):
         # The sharing of zero leaves the opener nothing to learn but the XOR of all parts.
         masked = part ^ self.zero(self.computing, part)
         if net.me in self.quorum:
-            masked ^= self._quorum_part(mask)
+            masked ^= self.quorum_part(mask)
         self._opener = opener = (self._opener + 1) % len(self.computing)
         if net.me == opener:
             for party in self.computing:
