@@ -136,8 +136,8 @@ def compare(
     holdings = None
     if data is not None:
         # The data is read once for all settings, so it is filtered as an exact job would.
-        where, most = Job(**options).row_filter, max(party_counts, default=None)
-        holdings = ExperimentData(data, partition, reading, most, where=where)
+        rows_kept, most = Job(**options).row_filter, max(party_counts, default=None)
+        holdings = ExperimentData(data, partition, reading, most, where=rows_kept)
     venue: LocalParties | ServedParties
     if served is not None:
         if party_counts or row_counts:
