@@ -79,7 +79,7 @@ class Release:
         self._hidden: list[Elements] = []  # shares of each frequent itemset's count
         net.declared = set()
         if job.helper:
-            self.declare(f"to the helper {net.names[-1]}, all that follows, as to the owners")
+            self.declare("all that follows, to the helper as to the owners")
 
     def declare(self, sentence: str, *labels: str) -> None:
         """Say what is about to be opened, and under which labels."""
@@ -105,7 +105,10 @@ class Release:
             return
         sentence = "every frequent itemset, with its count"
         if job.top:
-            sentence = "the commonest itemsets and at most as many rarer ones, with their counts"
+            sentence = (
+                "the itemsets that are as common as the last of the top, and at most as many rarer "
+                "ones, with their counts"
+            )
         self.declare(sentence + scope, "frequent", "counts", *labels)
         self._declare_subtraction("its count of each frequent itemset")
 
