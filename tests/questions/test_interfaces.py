@@ -6,7 +6,9 @@ from fractions import Fraction
 
 import pytest
 
-from pparm_smc import InputError, compare
+from pparm_smc import InputError, RefusedError, compare
+from pparm_smc.job.spec import make_job
+from pparm_smc.runtime.service.config.policy import Policy
 from tests import oracle
 from tests.command import pparm
 from tests.protocols.cases import mine_in_memory, pooled
@@ -123,3 +125,14 @@ def test_a_taxonomy_with_a_column_for_each_level_is_refused(tmp_path):
     (tmp_path / "kinds.csv").write_text("item,kind,aisle\nmilk,dairy,fresh\n")
     with pytest.raises(InputError, match=r"kinds\.csv, line 1: has a third column"):
         mine_in_memory(ROWS, parties=3, min_count=5, taxonomy=tmp_path / "kinds.csv")
+
+
+def test_a_submitters_taxonomy_cannot_take_unbounded_memory(monkeypatch):
+    chain = [(f"p{n}", f"p{n + 1}") for n in range(30)]
+    job = make_job(3, min_count=10, taxonomy=[*chain, ("a", "p0"), ("b", "p0")])
+    assert job.ancestry["a"] is job.ancestry["b"]
+    with pytest.raises(RefusedError, match="at most 20 ancestors"):
+        Policy().check_job("north", job, 3)
+    monkeypatch.setattr("pparm_smc.util.taxonomy.MAX_ANCESTRY", 100)
+    with pytest.raises(InputError, match="over all its parents"):
+        make_job(3, min_count=10, taxonomy=chain)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from pparm_smc.mpc.selection import LABEL
 from pparm_smc.protocols.release import Bounds, Release
 from tests import oracle
 from tests.protocols.cases import mine_in_memory, pooled
@@ -113,3 +114,12 @@ def test_a_top_that_nothing_can_meet_opens_only_items():
     result = mine_in_memory(parts, top=1, contains="spare", trace=True, **options)
     assert not result.itemsets
     assert set(opened(result, "counts")) == set(oracle.frequent_itemsets(rows, 1, 1).values())
+
+
+def test_the_top_does_not_tell_how_many_parties_have_an_item():
+    apart, together = [[["x"]] * 10, [["y"]] * 10], [[["x"]] * 5 + [["y"]] * 5] * 2
+    first, second = (
+        mine_in_memory([[["y"]] * 3, *others], top=2, trace=True) for others in (apart, together)
+    )
+    assert opened(first, LABEL) == opened(second, LABEL)
+    assert max(opened(first, LABEL)) == 2
