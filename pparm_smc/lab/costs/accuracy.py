@@ -12,6 +12,7 @@ from pparm_smc.job.spec import Job
 from pparm_smc.lab.costs.pooled import PooledData
 from pparm_smc.mining.counting.counter import SupportCounter
 from pparm_smc.mining.itemsets import Counts
+from pparm_smc.mining.search import in_order
 from pparm_smc.results.result import Result
 
 Names = tuple[str, ...]
@@ -70,7 +71,7 @@ class Truth:
         chosen = {name: code[its[0]] for name, its in meanings.items()}
 
         def count(itemsets: Sequence[Names]) -> Counts:
-            return _count(counter, [sorted(chosen[name] for name in each) for each in itemsets])
+            return _count(counter, [[chosen[name] for name in each] for each in itemsets])
 
         # A result does not say whose item an unqualified name is. Where several parties have one
         # of that name, it is the one whose counts fit.
@@ -85,11 +86,12 @@ class Truth:
 
 
 def _count(counter: SupportCounter, itemsets: Sequence[list[int]]) -> Counts:
-    """The counter takes one length at a time, in lexicographic order."""
+    """The counter takes one length at a time."""
     by_length = defaultdict(list)
-    for position in sorted(range(len(itemsets)), key=itemsets.__getitem__):
-        by_length[len(itemsets[position])].append(position)
+    for position, itemset in enumerate(itemsets):
+        by_length[len(itemset)].append(position)
     counts = np.zeros(len(itemsets), dtype=np.int64)
     for positions in by_length.values():
-        counts[positions] = counter.count(np.array([itemsets[p] for p in positions], np.int32))
+        rows = np.array([itemsets[position] for position in positions], np.int32)
+        counts[positions] = in_order(counter.count, rows, int(rows.max()) + 1)
     return counts

@@ -19,10 +19,6 @@ class Alignment(NamedTuple):
     positions: NDArray[np.intp]
     overlaps: Overlaps
 
-    @classmethod
-    def of_same_ids(cls, positions: NDArray[np.intp], parties: int) -> "Alignment":
-        return cls(len(positions), positions, {tuple(range(parties)): len(positions)})
-
 
 def holders_of(lists: dict[int, NDArray[np.intp]], elements: int) -> Groups:
     """The group that has each of some numbered elements, given the numbers in each party's list."""

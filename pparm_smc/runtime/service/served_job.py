@@ -4,7 +4,6 @@ No view is ever recorded here, and no order can ask for one.
 """
 
 import logging
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,6 +34,7 @@ from pparm_smc.runtime.service.config.datasets import Dataset
 from pparm_smc.runtime.service.config.folder import SETTINGS, Folder
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.costs import encode_cost, joint_cost
+from pparm_smc.runtime.service.job_queue import JobQueue
 from pparm_smc.runtime.service.proposal import Submission, read_proposal, roster_problem
 from pparm_smc.runtime.service.roles import Roles
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
@@ -48,33 +48,11 @@ from pparm_smc.runtime.service.state.requests import (
     use_approval,
 )
 from pparm_smc.runtime.service.state.results import check_disk, check_quota, storing
-from pparm_smc.runtime.service.streams import POLL_SECONDS, ServerStream
+from pparm_smc.runtime.service.streams import ServerStream
 from pparm_smc.util.text import printable
 from pparm_smc.version import __version__
 
 log = logging.getLogger(__package__)
-
-
-class JobQueue:
-    """One job at a time, in the order of arrival."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: list[ServerStream] = []
-
-    @contextmanager
-    def turn(self, stream: ServerStream) -> Iterator[None]:
-        try:
-            with self._changed:
-                self._waiting.append(stream)
-                while self._waiting[0] is not stream:
-                    self._changed.wait(POLL_SECONDS)
-                    stream.check()
-            yield
-        finally:
-            with self._changed:
-                self._waiting.remove(stream)
-                self._changed.notify_all()
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,9 @@ from pparm_smc.runtime.service.config.format1 import rewrite
 from pparm_smc.runtime.service.config.policy import refusal
 from pparm_smc.runtime.service.config.trust import check_dates
 from pparm_smc.runtime.service.handshake import party_side
+from pparm_smc.runtime.service.job_queue import JobQueue
 from pparm_smc.runtime.service.probe import SERVICE
-from pparm_smc.runtime.service.served_job import HelperJob, JobQueue, PartyState, ServedJob, log
+from pparm_smc.runtime.service.served_job import HelperJob, PartyState, ServedJob, log
 from pparm_smc.runtime.service.state.audit import RESULTS, AuditLog
 from pparm_smc.runtime.service.state.data import DataCache
 from pparm_smc.runtime.service.state.ledger import Ledger, old_files_note

@@ -19,7 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pparm_smc.errors import InputError
-from pparm_smc.job.spec import Job
+from pparm_smc.job.spec import Job, hides_by_default
 from pparm_smc.limits import MAX_REQUEST_DAYS, MAX_WAITING_REQUESTS
 from pparm_smc.runtime.service.config.documents import digest_of
 from pparm_smc.runtime.service.config.policy import AT_STAKE, refusal
@@ -201,7 +201,7 @@ def _at_stake(
             "A vertical job also shows the others this party's own frequent items and counts, "
             "its number of records, and how many ids it shares with them."
         )
-    elif job.collusion >= owners - 1 and not job.hide_supports:
+    elif hides_by_default(job.partition, owners, job.collusion) and not job.hide_supports:
         risks.append("The others can subtract their own counts, which leaves this party's.")
     if job.helper:
         risks.append("The helper is the last of the parties. It counts as one of a coalition.")
