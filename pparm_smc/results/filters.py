@@ -5,7 +5,6 @@ made from those. So it can be cut again, and give rules at any confidence.
 """
 
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any, TypeVar
 
 import numpy as np
@@ -90,9 +89,8 @@ def _rules(
 
 def recut(result: Filtered, **typed: Any) -> Filtered:
     """A stored result under further options of `Question`. What it was asked before still holds."""
-    asked = {name: value for name, value in parse_options(Question, typed).items() if value}
-    if typed.get("min_confidence") is not None:  # which may be 0
-        asked |= parse_options(Question, {"min_confidence": typed["min_confidence"]})
+    given = parse_options(Question, typed).items()
+    asked = {name: value for name, value in given if value is not None and value is not False}
     if not asked:
         return result
     before = _stored_question(result)
@@ -175,7 +173,7 @@ def _check_stored_rules(result: Contents, before: Question, asked: Question) -> 
             _refuse(f"{why} and no rules, so none can be made")
         elif result.supports_hidden or asked.min_confidence < stored:
             _refuse(f"{why}, so its rules are those of the confidence {float(stored):g}")
-    if (asked.min_lift or before.min_lift or Fraction(0)) < (before.min_lift or 0):
+    if asked.min_lift is not None and asked.min_lift < (before.min_lift or 0):
         _refuse(f"{why}, and lacks the rules of a lower lift")
     if before.max_consequent and (asked.max_consequent or 0) > before.max_consequent:
         _refuse(f"{why}, and lacks the rules with longer consequents")

@@ -52,6 +52,12 @@ def test_a_second_cut_is_a_fresh_answer_or_a_refusal(seed):
     assert cases.contents(twice) == oracle.answer(rows, **both)
 
 
+def test_a_lift_of_zero_lifts_the_filter():
+    strict = stored(min_lift=1.1)
+    assert len(strict.rules) < len(stored().rules)
+    assert cases.contents(show(strict, min_lift=0)) == cases.contents(stored())
+
+
 def test_rules_can_be_made_at_a_lower_confidence():
     result = show(stored(target="a", min_length=3), min_confidence=0)
     asked = {"target": ["a"], "min_length": 3, "min_count": 4, "min_confidence": 0}
@@ -85,6 +91,7 @@ def test_stored_rules_are_filtered_where_none_can_be_made(options):
         ({"only": "maximal"}, {"min_count": 9}, "only its maximal itemsets"),
         ({"only": "closed"}, {"non_redundant": True}, "only its closed itemsets"),
         ({"only": "closed"}, {"min_confidence": 0.1}, "of the confidence 0.5"),
+        ({"only": "closed", "min_lift": 1.1}, {"min_lift": 0}, "of a lower lift"),
         ({"only": "closed"}, {"only": "maximal"}, "is fixed"),
         ({"hide_supports": True}, {"min_count": 9}, "another threshold"),
         ({"hide_supports": True}, {"min_confidence": 0.9}, "of the confidence 0.5"),
